@@ -149,6 +149,16 @@ impl RoutingTable {
         }
     }
 
+    /// The regions of a space that exists, in order of id.
+    pub fn regions_of(&self, space: SpaceId) -> impl Iterator<Item = RegionId> {
+        self.exact.regions_of(space)
+    }
+
+    /// The region that keeps the obstacle index of a space that exists.
+    pub fn obstacle_index(&self, space: SpaceId) -> Option<RegionId> {
+        self.exact.first_in(space)
+    }
+
     fn instance(&self, space: SpaceId) -> Option<RegionId> {
         Some(RegionId(space.0)).filter(|region| self.indexes.contains_key(region))
     }

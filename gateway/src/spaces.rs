@@ -89,6 +89,16 @@ impl Spaces {
         space.is_instance() && self.revision.is_none()
     }
 
+    pub fn ids(&self) -> impl Iterator<Item = SpaceId> {
+        self.spaces.keys().copied()
+    }
+
+    /// False while the world may have instances that the gateway has yet to hear of.
+    pub fn are_all_known(&self) -> bool {
+        let mut headings = self.catalog.maps.iter().flat_map(|map| &map.heading);
+        self.revision.is_some() || !headings.any(|heading| heading.instanced)
+    }
+
     pub fn instances(&self) -> impl Iterator<Item = Instance> {
         self.spaces.range(SpaceId::FIRST_INSTANCE..).map(|(&id, space)| space.as_instance(id, false))
     }

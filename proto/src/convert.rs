@@ -184,6 +184,13 @@ impl RoutedCommand {
         if let Some(game::command::Kind::March(march)) = &command.kind { Some(march) } else { None }
     }
 
+    /// The tick at which the command was first sent, and the changes, if the command changes obstacles.
+    pub fn obstacle_changes(&self) -> Option<(Tick, &game::ObstacleChanges)> {
+        let Some(What::Command(command)) = &self.what else { return None };
+        let Some(game::command::Kind::Obstacles(changes)) = &command.kind else { return None };
+        Some((Tick(command.issued_tick), changes))
+    }
+
     /// The command and its facts, if the command writes world facts.
     pub fn world_write(&self) -> Option<(&game::Command, &[game::Fact])> {
         let Some(What::Command(command)) = &self.what else { return None };

@@ -6,6 +6,7 @@ mod convert;
 mod coordinates;
 mod maps;
 mod npc;
+mod obstacle_copies;
 mod obstacles;
 pub mod packed;
 
@@ -19,6 +20,7 @@ pub use generated::throng::bus::v1 as bus;
 pub use generated::throng::coordinator::v1 as coordinator;
 pub use generated::throng::game::v1 as game;
 pub use generated::throng::region::v1 as log;
+pub use obstacle_copies::ObstacleCopies;
 
 /// The cluster protocol's version. Raise it when services of two releases can no longer share a cluster.
 pub const PROTOCOL: u32 = 2;

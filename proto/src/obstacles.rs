@@ -81,6 +81,12 @@ impl game::ObstacleChanges {
     }
 }
 
+impl game::Event {
+    pub fn is_about_obstacle(&self) -> bool {
+        matches!(self.kind, Some(game::event::Kind::ObstacleHit(_) | game::event::Kind::ObstacleFell(_)))
+    }
+}
+
 impl log::PlacedObstacle {
     pub fn id(&self) -> u64 {
         self.obstacle.map_or(0, |obstacle| obstacle.id)

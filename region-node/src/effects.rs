@@ -10,7 +10,7 @@ use throng_proto::game::NpcHit;
 use throng_proto::log::DoorWrite;
 use throng_proto::{Address, BusMessage};
 use throng_sim::ThinkStats;
-use throng_spatial::{RegionId, Tick};
+use throng_spatial::{RegionId, SpaceId, Tick};
 use throng_world::World;
 
 #[derive(Clone, Debug)]
@@ -81,6 +81,8 @@ pub struct Effects {
     pub frame_bytes: usize,
     pub ownerships: Vec<Ownership>,
     pub stored_doors: Vec<DoorWrite>,
+    /// The spaces that regions have just found to have obstacles.
+    pub obstacle_spaces: Vec<SpaceId>,
     pub crossings: Vec<Crossing>,
     /// Hits whose victims are stored, and whose damage a game server is to decide.
     pub npc_hits: Vec<NpcHit>,
@@ -96,6 +98,7 @@ impl Effects {
         self.frames.append(&mut other.frames);
         self.ownerships.append(&mut other.ownerships);
         self.stored_doors.append(&mut other.stored_doors);
+        self.obstacle_spaces.append(&mut other.obstacle_spaces);
         self.crossings.append(&mut other.crossings);
         self.npc_hits.append(&mut other.npc_hits);
         let (stats, phases) = (&mut self.stats, other.stats.phases);

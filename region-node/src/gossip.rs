@@ -1,9 +1,10 @@
-//! Spreads world facts to every region, and door states to every region of the door's space.
+//! Spreads world facts to every region, and door states to every region of the door's space. Also spreads which maps
+//! have obstacles.
 //!
 //! A write is answered once one region has stored it. From then on, the node that owns that region gossips the write to
 //! all other nodes every second. So a region that missed the write catches up, however long it was down.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use prost::Message;
 use throng_proto::bus::commands::{RoutedCommand, routed_command::What};
@@ -30,6 +31,8 @@ pub struct GlobalStateGossip {
     doors: BTreeMap<SpaceId, Doors>,
     /// The door writes that this node's own regions have stored. Gateways are sent only these writes.
     stored_doors: BTreeMap<SpaceId, Doors>,
+    /// The maps whose obstacles have ever been changed.
+    obstacle_spaces: BTreeSet<SpaceId>,
     verdicts: Verdicts,
     gossip_at: Tick,
 }
@@ -114,13 +117,23 @@ impl GlobalStateGossip {
         {
             has_changed |= self.doors.entry(space_of(write)).or_default().merge([write]);
         }
+        for &space in shared.obstacle_spaces.iter().filter(|&&it| (it as usize) < cx.world.rules.maps.len()) {
+            has_changed |= self.obstacle_spaces.insert(SpaceId(space));
+        }
         if has_changed {
             self.merge_into_regions(cx, regions);
         }
     }
 
-    /// Sends gateways the door writes that regions have just stored, skipping writes that were announced before.
+    pub fn has_obstacles(&self, space: SpaceId) -> bool {
+        self.obstacle_spaces.contains(&space)
+    }
+
+    /// Sends gateways the door writes that regions have just stored, and nodes the maps that have just been found to have
+    /// obstacles. Skips what was announced before.
     pub fn announce_stored(&mut self, cx: &mut Context) {
+        let found = std::mem::take(&mut cx.effects.obstacle_spaces).into_iter();
+        announce_obstacle_spaces(cx, &found.filter(|&space| !self.has_obstacles(space)).collect());
         let mut changes = std::mem::take(&mut cx.effects.stored_doors);
         changes.retain(|write| {
             self.doors.entry(space_of(write)).or_default().merge([write]);
@@ -137,13 +150,15 @@ impl GlobalStateGossip {
         self.verdicts.remove_expired(cx.now);
         for owned in regions.values().filter_map(Region::owned) {
             self.facts.merge(owned.world_facts().writes());
+            self.obstacle_spaces.extend(owned.map_with_obstacles());
         }
+        announce_obstacle_spaces(cx, &self.obstacle_spaces);
         // Drop the doors of instances that have left this node. An instance is one region, so no other node needs its
         // doors.
         for doors in [&mut self.doors, &mut self.stored_doors] {
             doors.retain(|space, _| !space.is_instance() || regions.contains_key(&RegionId(space.0)));
         }
-        if self.facts.revision() > 0 || !self.doors.is_empty() {
+        if self.facts.revision() > 0 || !self.doors.is_empty() || !self.obstacle_spaces.is_empty() {
             self.merge_into_regions(cx, regions);
         }
         if self.facts.revision() > 0 {
@@ -159,9 +174,12 @@ impl GlobalStateGossip {
 
     fn merge_into_regions(&self, cx: &mut Context, regions: &mut Regions) {
         for region in regions.values_mut() {
-            let doors = self.doors.get(&region.shape().space);
+            let space = region.shape().space;
             region.with_owned(cx, |owned, cx| {
-                owned.merge_writes(&self.facts, doors);
+                owned.merge_writes(&self.facts, self.doors.get(&space));
+                if self.has_obstacles(space) {
+                    owned.use_obstacles(cx);
+                }
                 owned.flush(cx);
             });
         }
@@ -196,5 +214,16 @@ fn door_bytes(write: &DoorWrite) -> usize {
 fn announce(cx: &mut Context, writes: impl IntoIterator<Item = DoorWrite>) {
     for writes in batches(writes, door_bytes) {
         cx.send(Address::AllGateways, Body::Doors(bus::Doors { writes }));
+    }
+}
+
+/// An instance is left out, because its one region has no neighbours.
+fn announce_obstacle_spaces(cx: &mut Context, spaces: &BTreeSet<SpaceId>) {
+    let obstacle_spaces: Vec<u32> = spaces.range(..SpaceId::FIRST_INSTANCE).map(|space| space.0).collect();
+    if !obstacle_spaces.is_empty() {
+        cx.send(
+            Address::AllNodes,
+            Body::WorldFacts(bus::WorldFacts { obstacle_spaces, ..Default::default() }),
+        );
     }
 }

@@ -18,6 +18,7 @@ mod log_summary;
 mod lww_map;
 mod migration;
 mod node;
+mod obstacle_logs;
 mod recovery;
 mod region;
 mod scrubber;

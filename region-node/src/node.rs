@@ -280,6 +280,9 @@ impl Node {
         let shape = region.shape();
         let points = || self.spawn_points.take(&self.world, &shape);
         let logged_tick = region.handle_read(&mut context!(self, now_us), log, points).unwrap_or_default();
+        if self.gossip.has_obstacles(shape.space) {
+            region.with_owned(&mut context!(self, now_us), OwnedRegion::use_obstacles);
+        }
         self.logged_tick = self.logged_tick.max(logged_tick);
         self.next_tick = self.next_tick.max(logged_tick);
     }
@@ -317,6 +320,29 @@ impl Node {
             }
             Some(Body::HitStreams(streams)) => {
                 self.hit_dispatcher.handle_streams(&context!(self, now_us), sender, streams);
+            }
+            Some(Body::ObstacleOffer(offer)) => {
+                self.with_owned(now_us, offer.to, |owned, cx| owned.handle_obstacle_offer(cx, &offer));
+            }
+            Some(Body::ObstaclesAccepted(accepted)) => {
+                self.with_owned(now_us, accepted.to, |owned, cx| {
+                    owned.handle_obstacles_accepted(cx, &accepted)
+                });
+            }
+            Some(Body::ObstacleHits(hits)) if self.world.regions.shape(RegionId(hits.from)).is_some() => {
+                self.with_owned(now_us, hits.to, |owned, cx| owned.handle_obstacle_hits(cx, &hits));
+            }
+            Some(Body::ObstacleQueries(message)) => {
+                let from =
+                    message.from.map_or(Address::Gateway(sender), |from| Address::Region(RegionId(from)));
+                for query in &message.queries {
+                    self.with_owned(now_us, query.region, |owned, cx| {
+                        owned.handle_obstacle_query(cx, (from, message.area), query)
+                    });
+                }
+            }
+            Some(Body::ObstaclePage(page)) => {
+                self.with_owned(now_us, page.to(), |owned, cx| owned.handle_obstacle_page(cx, &page));
             }
             _ => self.effects.stats.messages_rejected += 1,
         }

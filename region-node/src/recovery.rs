@@ -20,7 +20,7 @@ use crate::log::{
     ExpectedLog, LogPosition, Salvage, StoredRegion, checkpoint_records, load_group, must_park, replay,
     salvage, save_group,
 };
-use crate::spawn_points;
+use crate::{obstacle_logs, spawn_points};
 
 /// Lost records may have issued NPC and event ids, so recovery skips this many of each.
 const IDS_SKIPPED: u32 = 1 << 20;
@@ -95,6 +95,7 @@ pub fn plan_recovery(
         others.values().flat_map(|other| other.groups.values()).chain(in_transit_groups.iter().copied());
     let elsewhere: BTreeMap<u64, &Group> = elsewhere.map(|group| (group.id, group)).collect();
     finish_handoffs(&mut stored, region.0, &others);
+    obstacle_logs::reconcile(world, region, &mut stored, &others);
     stored.groups.retain(|id, _| !elsewhere.contains_key(id));
     let unloadable = stored
         .groups

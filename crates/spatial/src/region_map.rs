@@ -77,6 +77,19 @@ impl RegionMap {
         self.overlapping(space, Rect::new(point, point)).min()
     }
 
+    /// The regions of a space, in order of id. Regions must be numbered space by space. An instance's one region has the id
+    /// of its space.
+    pub fn regions_of(&self, space: SpaceId) -> impl Iterator<Item = RegionId> {
+        let shapes = &self.shapes[self.shapes.partition_point(|shape| shape.space < space)..];
+        let regions = shapes.iter().take_while(move |shape| shape.space == space).map(|shape| shape.id);
+        regions.chain(space.is_instance().then_some(RegionId(space.0)))
+    }
+
+    /// The region that keeps the space's obstacle index.
+    pub fn first_in(&self, space: SpaceId) -> Option<RegionId> {
+        self.regions_of(space).next()
+    }
+
     /// The regions that touch `area`, in no set order.
     pub fn overlapping(&self, space: SpaceId, area: Rect) -> impl Iterator<Item = RegionId> {
         self.tree

@@ -27,6 +27,8 @@ use crate::players::Players;
 use crate::request_error::RequestError;
 
 const MAX_PENDING: usize = 65_536;
+/// The most changes to obstacles in all pending commands.
+const MAX_PENDING_OBSTACLE_CHANGES: usize = 262_144;
 const EXPIRY_S: f32 = 10.0;
 /// A noise that comes later than this would only mislead NPCs. It is long enough to wake a dormant region.
 const NOISE_EXPIRY_S: f32 = 2.0;
@@ -35,6 +37,8 @@ const OUTCOME_GRACE_S: f32 = 1.0;
 const RETRY_S: f32 = 0.3;
 /// A command for an NPC in an unknown region is broadcast to every node, so it is retried less often.
 const SEARCH_RETRY_S: f32 = 1.0;
+/// A command with more changes to obstacles than this is large, so it too is retried less often.
+const FEW_OBSTACLE_CHANGES: usize = 256;
 /// A broadcast costs each node a pass over its regions, however few commands it holds. After this many broadcasts
 /// in one tick, further commands wait for the next tick and are sent together.
 const MAX_BROADCASTS_PER_TICK: u32 = 16;
@@ -54,6 +58,8 @@ struct PendingCommand {
 #[derive(Default)]
 pub struct Commands {
     pending: BTreeMap<CommandKey, PendingCommand>,
+    /// How many changes to obstacles `pending` holds.
+    obstacle_changes: usize,
     /// The commands in `pending` that the next flush sends.
     ready: Vec<CommandKey>,
     /// The number of flushes in this tick that broadcast to every node.
@@ -108,7 +114,15 @@ impl Commands {
                 "{MAX_PENDING} commands are under way, which is the limit"
             )));
         }
+        if self.obstacle_changes + obstacle_changes(&routed) > MAX_PENDING_OBSTACLE_CHANGES
+            && !self.pending.contains_key(&key)
+        {
+            return Err(RequestError::over_limit(format!(
+                "more changes to obstacles would be under way than the limit of {MAX_PENDING_OBSTACLE_CHANGES}"
+            )));
+        }
         self.pending.entry(key).or_insert_with(|| {
+            self.obstacle_changes += obstacle_changes(&routed);
             self.ready.push(key);
             PendingCommand { routed, route, fingerprint, is_first_try: true, retry_at: Tick::NEVER }
         });
@@ -148,6 +162,7 @@ impl Commands {
         for (key @ (source, command), pending) in
             self.pending.extract_if(.., |_, pending| pending.is_finished(cx))
         {
+            self.obstacle_changes -= obstacle_changes(&pending.routed);
             let is_read = matches!(kind_of(&pending.routed), Some(Kind::ReadNpc(_)));
             let outcome = match pending.route {
                 CommandRoute::Answered(outcome) => *outcome,
@@ -184,7 +199,8 @@ impl Commands {
                 pending.routed.target().npc,
                 pending.is_first_try,
             );
-            let mut retry_s = RETRY_S;
+            let is_large = obstacle_changes(&pending.routed) > FEW_OBSTACLE_CHANGES;
+            let mut retry_s = if is_large { SEARCH_RETRY_S } else { RETRY_S };
             match (&pending.route, target_region) {
                 (CommandRoute::Answered(_), _) => {}
                 (&CommandRoute::Region(region), _) | (CommandRoute::Npc, Some(region)) => send_to(region),
@@ -224,6 +240,10 @@ impl PendingCommand {
         };
         is_due || cx.now > Tick(self.routed.expires_tick).after(cx.world_info.rate.ticks(OUTCOME_GRACE_S))
     }
+}
+
+fn obstacle_changes(routed: &RoutedCommand) -> usize {
+    routed.obstacle_changes().map_or(0, |(_, changes)| changes.count())
 }
 
 fn issued_tick(what: &mut What) -> &mut u64 {

@@ -75,6 +75,9 @@ impl CommandRoute {
                     answered(refused(Reason::OverLimit, &message))
                 }
             },
+            Some(Kind::Obstacles(changes)) => routing
+                .obstacle_index(SpaceId(changes.space))
+                .map_or_else(|| answered(instance_is_gone()), CommandRoute::Region),
             Some(Kind::Door(_) | Kind::WriteWorldFacts(_)) => CommandRoute::World,
             Some(Kind::CreateInstance(_) | Kind::DestroyInstance(_)) => CommandRoute::Coordinator,
             _ => CommandRoute::Npc,

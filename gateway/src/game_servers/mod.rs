@@ -1,6 +1,7 @@
 //! The game servers connected to this gateway, and the response that each receives at the next tick.
 
 mod hit_streams;
+mod obstacle_feed;
 mod responses;
 mod server_view;
 
@@ -15,6 +16,7 @@ use throng_wire::MAX_NAME_BYTES;
 use tonic::Status;
 
 use self::hit_streams::HitStreamAnnouncer;
+use self::obstacle_feed::ObstacleFeed;
 use self::server_view::ServerView;
 pub use self::server_view::describe;
 use crate::client_directory::ClientDirectory;
@@ -49,6 +51,7 @@ pub struct GameServers {
     game_servers: BTreeMap<StreamId, GameServer>,
     scratch: MergeScratch,
     hit_streams: HitStreamAnnouncer,
+    pub obstacles: ObstacleFeed,
 }
 
 impl GameServers {
@@ -111,6 +114,9 @@ impl GameServers {
             doors: cx.world_info.spaces.written_doors().collect(),
             ..PlayResponse::default()
         };
+        if hello.obstacles {
+            self.obstacles.open(stream);
+        }
         let (nearby_views, relay_views) = Default::default();
         self.game_servers.insert(
             stream,
@@ -127,6 +133,7 @@ impl GameServers {
     }
 
     pub fn close(&mut self, cx: &Context, merger: &mut FrameMerger, stream: StreamId) {
+        self.obstacles.close(stream);
         let Some(GameServer { nearby_views, relay_views, .. }) = self.game_servers.remove(&stream) else {
             return;
         };
@@ -178,9 +185,11 @@ impl GameServers {
     pub fn respond(&mut self, cx: &mut Context, merger: &mut FrameMerger) {
         let takers = self.all().filter(|server| server.takes_npc_hits).count();
         self.hit_streams.announce(cx, takers as u32);
+        self.obstacles.tick(cx, &merger.routing);
         for (&stream, server) in &mut self.game_servers {
             let mut whole = PlayResponse { tick: cx.now.0, ..std::mem::take(&mut server.response) };
             drop_stale_hits(&mut whole, cx.world_info.rate, cx.now_us);
+            self.obstacles.fill(cx, stream, &mut whole);
             whole.views = take_changes(cx, merger, &mut server.relay_views, &mut self.scratch);
             whole.nearby = take_changes(cx, merger, &mut server.nearby_views, &mut self.scratch)
                 .into_iter()

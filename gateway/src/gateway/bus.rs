@@ -45,6 +45,9 @@ impl Gateway {
             }
             Some(Body::Requests(requests)) => self.handle_requests(now_us, &requests),
             Some(Body::Doors(doors)) => self.handle_doors(now_us, &doors),
+            Some(Body::ObstaclePage(page)) => {
+                self.game_servers.obstacles.handle_page(&self.merger.routing, &page)
+            }
             Some(Body::Instances(instances)) => self.handle_instances(&instances),
             Some(Body::Shared(shared)) if sender != self.incarnation => self.handle_shared(now_us, &shared),
             _ => {}
@@ -104,8 +107,9 @@ impl Gateway {
             && self.event_dedup.is_new(cx, payload);
         for event in message.events.iter().filter(|event| event.id != 0 || is_fresh) {
             self.event_acks.handle_event(RegionId(message.region), event.id);
-            // Only a recent event shows where its NPC is. An older event is a repeat.
-            if cx.now.since(Tick(event.tick)) < cx.world_info.rate.hz().into() {
+            // Only a recent event shows where its NPC is. An older event is a repeat, and an event about an obstacle
+            // comes from the obstacle's region.
+            if !event.is_about_obstacle() && cx.now.since(Tick(event.tick)) < cx.world_info.rate.hz().into() {
                 self.commands.npc_locations.record(
                     cx,
                     event.npc.unwrap_or_default().npc,

@@ -13,6 +13,7 @@ use throng_proto::log::{
 use throng_sim::IdCounter;
 use throng_spatial::NpcId;
 
+use super::obstacles::{self, StoredObstacles};
 use super::record::{RecordError, decode_record, record_id};
 
 /// The highest valid tick, which is centuries at the fastest rate. The limit matters because the cluster's clock
@@ -46,6 +47,8 @@ pub struct StoredRegion {
     pub doors: Vec<DoorWrite>,
     /// May include marches that have expired.
     pub marches: Vec<MarchRecord>,
+    /// `None` until the region knows that its space has obstacles.
+    pub obstacles: Option<StoredObstacles>,
 }
 
 /// Where a log ends, which the next writer needs to know.
@@ -192,7 +195,10 @@ pub(super) fn is_in_range(changes: &Changes) -> bool {
         .iter()
         .flat_map(|counters| [counters.sent, counters.accepted, counters.taken]);
     let mut counts = ledger.chain(handoff_counters).chain([changes.npcs_exported.unsigned_abs()]);
-    changes.tick <= MAX_TICK && counts.all(|count| count <= MAX_COUNT)
+    let mut of_obstacles = changes.obstacles.iter().flat_map(obstacles::counters);
+    changes.tick <= MAX_TICK
+        && counts.all(|count| count <= MAX_COUNT)
+        && of_obstacles.all(|count| count <= MAX_COUNT)
 }
 
 impl StoredRegion {
@@ -221,6 +227,7 @@ impl StoredRegion {
             world_facts: self.world_facts,
             doors: self.doors,
             marches: self.marches,
+            obstacles: self.obstacles.map(StoredObstacles::into_record),
             ledger: Some(self.ledger),
             events: self.events.into_values().collect(),
             events_issued: self.events_issued,
@@ -261,6 +268,9 @@ impl StoredRegion {
         }
         self.doors.extend(changes.doors);
         self.marches.extend(changes.marches);
+        if let Some(record) = changes.obstacles {
+            self.obstacles.get_or_insert_default().apply(record);
+        }
         if !changes.world_facts.is_empty() {
             self.world_facts = changes.world_facts;
         }

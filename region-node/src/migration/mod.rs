@@ -1,6 +1,6 @@
 //! Plans a migration: a new checkpoint for every log of a stopped cluster, and the coordinator's state to go with them.
 //!
-//! Groups, deaths and doors follow their place into the new grid. Counters of ids and unacknowledged events stay with their
+//! Groups, deaths, doors and obstacles follow their place into the new grid. Counters of ids and unacknowledged events stay with their
 //! region id, because the ids that they stand for contain it. A region id that the new grid lacks is *retired*: its log keeps
 //! only the counters, for a later region with that id to continue from.
 
@@ -30,6 +30,7 @@ use crate::log::{
     save_group,
 };
 use crate::lww_map::{Doors, LwwMap};
+use crate::obstacle_logs::regrid;
 use crate::region::count_spawned_in;
 use crate::spawn_points;
 
@@ -92,6 +93,7 @@ pub fn plan_migration(
     // An interrupted attempt may have written groups to a log that neither world has, so replace every log.
     logs.keys().filter(|&&id| !SpaceId(id).is_instance()).for_each(|&id| _ = builder.region(RegionId(id)));
     builder.add_shared_writes(&old_regions);
+    builder.add_obstacles(&mut old_regions);
     old_regions.into_iter().for_each(|(id, stored)| builder.add_ledger_and_events(RegionId(id), stored));
     let mut held = FxHashSet::default();
     for (region, group) in
@@ -262,6 +264,24 @@ impl<'a> RegionBuilder<'a> {
             let region = self.region(id);
             region.world_facts = facts.writes().cloned().collect();
             region.doors = doors.get(&space.0).into_iter().flat_map(Doors::writes).cloned().collect();
+        }
+    }
+
+    /// An instance keeps its obstacles as they are, and a removed map loses them.
+    fn add_obstacles(&mut self, old_regions: &mut Regions) {
+        let (new, mut by_space) = (self.new, BTreeMap::<SpaceId, BTreeMap<_, _>>::new());
+        for (&id, stored) in old_regions {
+            let Some(obstacles) = stored.obstacles.take() else { continue };
+            if SpaceId(id).is_instance() {
+                self.region(RegionId(id)).obstacles = Some(obstacles);
+            } else if let Some(shape) = self.old.regions.shape(RegionId(id)) {
+                by_space.entry(shape.space).or_default().insert(id, obstacles);
+            }
+        }
+        for (space, old) in by_space {
+            for (id, obstacles) in regrid(old, new, space, |centre| nearest_region(new, space, centre)) {
+                self.region(id).obstacles = Some(obstacles);
+            }
         }
     }
 

@@ -379,3 +379,43 @@ fn ids_are_not_rebuilt_for_a_world_that_the_logs_contradict_or_that_needs_none()
     let mut old = Stopped::of_version_1();
     assert!(recover_ids(&mut old.world, &old.logs.read_all()).unwrap().is_none());
 }
+
+#[test]
+fn obstacles_follow_their_centres_and_their_deliveries_are_finished() {
+    use throng_proto::game::{ObstacleChanges, ObstacleDamage};
+    use throng_spatial::{Footprint, Obstacle, Vec2};
+
+    use crate::log::{StoredIndex, StoredObstacles, placed_by};
+
+    let post =
+        |id, x| Obstacle::new(id, Vec2::new(x, 10.0), Footprint::Circle { radius_m: 1.0 }).with_health(9.0);
+    let delivery = |to, changes| log::ObstacleDelivery { to, changes: Some(changes), ..Default::default() };
+    let placing =
+        |to, id, x| delivery(to, ObstacleChanges { place: vec![post(id, x).into()], ..Default::default() });
+    let damage = vec![ObstacleDamage { id: 2, amount: 1.0, attacker: 0 }];
+    // Region 1 has taken its first delivery. Obstacle 1 is then moved to region 3, and obstacle 2 is placed and damaged.
+    let (mut index, first) = (StoredIndex::default(), placing(1, 1, 50.0));
+    let owner = StoredObstacles {
+        placed: placed_by(&first).map(|it| (1, it)).collect(),
+        taken: 1,
+        ..Default::default()
+    };
+    let removal = delivery(1, ObstacleChanges { remove: vec![1], ..Default::default() });
+    let damaging = delivery(1, ObstacleChanges { damage: damage.clone(), ..Default::default() });
+    [first, removal, placing(3, 1, 150.0), placing(1, 2, 79.0), damaging]
+        .into_iter()
+        .for_each(|it| index.deliver(it));
+    let old = [(0, StoredObstacles { index: Some(index), ..Default::default() }), (1, owner)].into();
+
+    let world = compile(&with_grid(FIELD, 2));
+    let new = regrid(old, &world, SpaceId(0), |centre| nearest_region(&world, SpaceId(0), centre));
+    let ids = |region| {
+        let stored = &new[&RegionId(region)];
+        (Vec::from_iter(stored.placed.keys().copied()), Vec::from_iter(stored.copies.keys().copied()))
+    };
+    assert_eq!([0, 1, 2].map(ids), [(vec![2], vec![]), (vec![1], vec![2]), (vec![], vec![])]);
+    let index = new[&RegionId(0)].index.as_ref().unwrap();
+    assert_eq!(index.owners, [(1, 1), (2, 0)].into());
+    let queued = index.deliveries.iter().map(|(&key, it)| (key, it.changes.clone().unwrap().damage));
+    assert_eq!(Vec::from_iter(queued), [((0, 1), damage)]);
+}

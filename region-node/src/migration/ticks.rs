@@ -74,6 +74,9 @@ impl TickConversion {
         self.each(changes.marches.iter_mut().map(|march| &mut march.expires_tick));
         let spawns = changes.ledger.iter_mut().flat_map(|ledger| &mut ledger.spawns);
         self.each(spawns.flat_map(|spawn| &mut spawn.receipt).map(|receipt| &mut receipt.expires_tick));
+        let indexes = changes.obstacles.iter_mut().flat_map(|obstacles| &mut obstacles.index);
+        let receipts = indexes.flat_map(|index| &mut index.receipts);
+        self.each(receipts.flat_map(|receipt| [&mut receipt.issued_tick, &mut receipt.expires_tick]));
         for event in &mut changes.events {
             self.each([&mut event.tick]);
             if let Some(Kind::AbilityStarted(it) | Kind::AbilityLanded(it) | Kind::AbilityCancelled(it)) =

@@ -24,6 +24,8 @@ const EVENT_EXPIRY_S: f32 = 300.0;
 /// An order's ending expires after this long. Only the game server that gave the order receives it, and that server may
 /// never come back.
 const ORDER_EXPIRY_S: f32 = 3600.0;
+/// A hit on an obstacle, or a fall, expires after this long, which allows for a game server's restart.
+const OBSTACLE_EXPIRY_S: f32 = 3600.0;
 
 #[derive(Default)]
 pub struct EventOutbox {
@@ -47,6 +49,8 @@ pub struct EventOutbox {
     first_event_number: u32,
     /// How many unacknowledged events are order endings.
     orders_ended: usize,
+    /// How many unacknowledged events are about obstacles.
+    obstacle_events: usize,
     transient_events: Vec<Event>,
     repeat_at: Tick,
 }
@@ -58,6 +62,7 @@ impl EventOutbox {
             epoch,
             deaths: std::mem::take(&mut stored.deaths),
             orders_ended: stored.events.values().filter(|event| ends_order(event)).count(),
+            obstacle_events: stored.events.values().filter(|event| event.is_about_obstacle()).count(),
             events: std::mem::take(&mut stored.events),
             events_issued: stored.events_issued,
             first_event_number: cx.node as u32,
@@ -71,9 +76,21 @@ impl EventOutbox {
             && self.orders_ended < MAX_WAITING
     }
 
+    /// Whether an NPC's hit on an obstacle may count. No event about an obstacle is ever dropped, so the hit is instead.
+    pub fn has_room_for_obstacle_hit(&self) -> bool {
+        self.obstacle_events < MAX_WAITING
+    }
+
+    /// Whether a command's damage to obstacles may be taken. NPCs' hits alone never use up this room.
+    pub fn has_room_for_obstacle_damage(&self) -> bool {
+        self.obstacle_events < 2 * MAX_WAITING
+    }
+
     /// Gives the event an id, and queues it for the next append.
     pub fn add_durable_event(&mut self, event: Event) {
-        if ends_order(&event) || self.events.len() + self.new_events.unwritten.len() < MAX_WAITING {
+        let count = self.events.len() + self.new_events.unwritten.len();
+        if ends_order(&event) || event.is_about_obstacle() || count < MAX_WAITING + self.obstacle_events {
+            self.obstacle_events += usize::from(event.is_about_obstacle());
             let last = if self.events_issued == 0 { self.first_event_number } else { self.events_issued };
             self.events_issued = last.checked_add(1).unwrap_or(1);
             self.orders_ended += usize::from(ends_order(&event));
@@ -96,6 +113,7 @@ impl EventOutbox {
     pub fn acknowledge_event(&mut self, id: u64) {
         if let Some(event) = self.events.remove(&id) {
             self.orders_ended -= usize::from(ends_order(&event));
+            self.obstacle_events -= usize::from(event.is_about_obstacle());
             self.acknowledged_events.push(id);
         }
     }
@@ -185,7 +203,11 @@ impl EventOutbox {
         }
         self.repeat_at = cx.after(REPEAT_S);
         let has_expired = |event: &&Event| {
-            let expiry_s = if ends_order(event) { ORDER_EXPIRY_S } else { EVENT_EXPIRY_S };
+            let expiry_s = match event {
+                event if ends_order(event) => ORDER_EXPIRY_S,
+                event if event.is_about_obstacle() => OBSTACLE_EXPIRY_S,
+                _ => EVENT_EXPIRY_S,
+            };
             cx.now > Tick(event.tick).after(cx.world.rules.rate.ticks(expiry_s))
         };
         let expired: Vec<u64> = self.events.values().filter(has_expired).map(|event| event.id).collect();

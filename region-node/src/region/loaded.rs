@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use prost::Message;
 use throng_cluster::MAX_PAYLOAD_BYTES;
-use throng_proto::bus::commands::RoutedCommand;
+use throng_proto::bus::{commands::RoutedCommand, obstacle_hits};
 use throng_proto::game;
 use throng_proto::log::{self, Changes};
 use throng_sim::{CommandId, GroupKey, Input, Receipt, Simulation, Slot, SpawnLedger, SpawnRecord};
@@ -47,6 +47,8 @@ pub struct LoadedRegion {
     pub action_names: Arc<[String]>,
     /// Members of finished groups. Their groups are deleted at the next append.
     pub finished_npcs: BTreeSet<NpcId>,
+    /// The hits on obstacles of the tick that is being run.
+    pub obstacle_hits: Vec<obstacle_hits::Hit>,
     padded_bounds: Rect,
     /// The groups that [`must_park`], by id. Each says whether the log has the group yet.
     parked: BTreeMap<u64, (log::Group, bool)>,
@@ -86,6 +88,7 @@ impl LoadedRegion {
             padded_bounds,
             action_names: Arc::clone(&world.action_names),
             finished_npcs: BTreeSet::new(),
+            obstacle_hits: Vec::new(),
             parked: BTreeMap::new(),
             unwritten: BTreeSet::new(),
             unwritten_spawns: BTreeSet::new(),

@@ -1,5 +1,7 @@
 //! Items that may be sent only after the append that holds them is stored.
 
+use std::collections::BTreeSet;
+
 /// A collection in two stages. New items go in `unwritten`.
 #[derive(Default)]
 pub struct Staged<T> {
@@ -18,5 +20,11 @@ impl<T: Default + IntoIterator + Extend<T::Item>> Staged<T> {
     /// Takes the items of the append that has just been stored.
     pub fn commit(&mut self) -> T {
         std::mem::take(&mut self.writing)
+    }
+}
+
+impl<T: Ord> Staged<BTreeSet<T>> {
+    pub fn contains(&self, item: &T) -> bool {
+        self.unwritten.contains(item) || self.writing.contains(item)
     }
 }

@@ -23,6 +23,7 @@ mod limits;
 mod live;
 mod lost_writes;
 mod migration;
+mod obstacles;
 mod overload;
 mod packets;
 mod play;

@@ -6,6 +6,7 @@
 mod client;
 mod crowd;
 mod measures;
+mod obstacles;
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -19,6 +20,7 @@ use throng_world::{Files, World};
 
 use self::crowd::Crowd;
 use self::measures::{PositionErrors, StateCounts, peak_rss_mb, percentile};
+pub use self::obstacles::{ObstacleBench, ObstacleBenchOptions, ObstacleSample};
 use crate::{Cluster, ClusterOptions};
 
 const GAME: StreamId = StreamId(0);

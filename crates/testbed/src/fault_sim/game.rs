@@ -9,6 +9,7 @@ use throng_spatial::{PlayerId, SpaceId, Vec2};
 
 use super::checkers::{Checkers, CommandKind, revived_share};
 use super::content::Content;
+use super::obstacles::random_obstacle_changes;
 use super::world::{DOORS, Features, INSTANCED_MAP, MARK, PETS, ROUTES, SIDE_M, SMALL_SIDE_M, TOUGH_HEALTH};
 use super::{Counter, Run, SECOND_US};
 use crate::cluster::Service;
@@ -21,8 +22,9 @@ const PLAYER_M_PER_S: f32 = 6.0;
 pub const KILLER_ID_BASE: u64 = 1000;
 /// A command that has had no outcome for this long is sent again.
 const RESEND_US: u64 = 12 * SECOND_US;
-/// More than any clock skew. A gateway lowers an `issued_tick` that is ahead of its clock, which would reorder door writes.
-const DOOR_BACKDATE_TICKS: u64 = 12;
+/// More than any clock skew. A gateway lowers an `issued_tick` that is ahead of its clock, which would reorder writes
+/// to doors and obstacles.
+const BACKDATE_TICKS: u64 = 12;
 
 pub struct Player {
     pub id: u64,
@@ -42,6 +44,8 @@ pub struct GameServer {
     pub players: Vec<Player>,
     /// One for each gateway, after [`Self::open_observers`].
     pub observers: Vec<Observer>,
+    /// The obstacles that the open stream has been told of, by id.
+    pub obstacles: BTreeMap<u64, game::Obstacle>,
     /// The open stream, and the index of its gateway.
     stream: Option<(GameIndex, usize)>,
     away_until_us: u64,
@@ -61,6 +65,7 @@ impl GameServer {
         GameServer {
             players: (1..=PLAYERS).map(player).collect(),
             observers: Vec::new(),
+            obstacles: BTreeMap::new(),
             stream: None,
             away_until_us: 0,
             tick: 0,
@@ -121,7 +126,7 @@ impl GameServer {
         let door = (features.walls && rng.chance(0.1)).then(|| CommandKind::Door {
             door: rng.below(DOORS.len() as u64) as usize,
             open: rng.chance(0.5),
-            issued_tick: self.tick.saturating_sub(DOOR_BACKDATE_TICKS).max(1),
+            issued_tick: self.tick.saturating_sub(BACKDATE_TICKS).max(1),
         });
         let instance = (features.instances && rng.chance(0.03)).then(|| checkers.pick_instance_command(rng));
         let mark = (features.fights && rng.chance(0.2)).then(|| checkers.pick_mark(rng)).flatten();
@@ -131,6 +136,11 @@ impl GameServer {
             [hit, kill, despawn, spawn, order, door, instance, mark, revive, noise].into_iter().flatten()
         {
             self.queue_command(rng, checkers, kind, active);
+        }
+        if features.obstacles && rng.chance(0.12) {
+            // Some commands are older than the commands before them, as a delayed command is.
+            let issued_tick = self.tick.saturating_sub(BACKDATE_TICKS + rng.below(12)).max(1);
+            self.queue_command(rng, checkers, CommandKind::Obstacles { issued_tick }, active);
         }
     }
 
@@ -143,8 +153,10 @@ impl GameServer {
 
     fn queue_command(&mut self, rng: &mut Rng, checkers: &mut Checkers, kind: CommandKind, active: &Content) {
         let (command, player) = (checkers.register(kind), 1 + rng.below(PLAYERS));
-        let issued_tick =
-            if let CommandKind::Door { issued_tick, .. } = kind { issued_tick } else { self.tick };
+        let issued_tick = match kind {
+            CommandKind::Door { issued_tick, .. } | CommandKind::Obstacles { issued_tick } => issued_tick,
+            _ => self.tick,
+        };
         let damage = |target, amount, attacker| PlayRequest {
             damage: vec![Damage {
                 command,
@@ -194,6 +206,11 @@ impl GameServer {
             CommandKind::Door { door, open, .. } => {
                 other(None, Kind::Door(game::DoorState { space: 0, name: DOORS[door].to_owned(), open }))
             }
+            CommandKind::Obstacles { .. } => {
+                let changes = random_obstacle_changes(rng, command);
+                checkers.obstacles.register(command, issued_tick, changes.clone());
+                other(None, Kind::Obstacles(changes))
+            }
             CommandKind::CreateInstance => other(None, Kind::CreateInstance(INSTANCED_MAP.to_owned())),
             CommandKind::DestroyInstance(space) => other(None, Kind::DestroyInstance(space)),
         };
@@ -208,7 +225,9 @@ impl GameServer {
         if self.stream.is_none_or(|(stream, _)| testbed.game(stream).closed.is_some()) {
             let gateway = running_gateway(rng, testbed).filter(|_| now_us >= self.away_until_us);
             self.stream = gateway.map(|gateway| (testbed.open_game(gateway), gateway));
-            request.hello = Some(game::Hello { name: "game".to_owned(), ..Default::default() });
+            request.hello =
+                Some(game::Hello { name: "game".to_owned(), obstacles: true, ..Default::default() });
+            self.obstacles.clear();
             self.unanswered.values_mut().for_each(|(_, due_us)| *due_us = now_us.min(*due_us));
         }
         let Some((stream, _)) = self.stream.filter(|&(_, gateway)| is_running(testbed, gateway)) else {
@@ -244,6 +263,11 @@ impl GameServer {
             assert_eq!(response.errors, [], "the game server asks for nothing wrong");
             self.tick = response.tick;
             run.count(Counter::Attacks, response.attacks.len());
+            for state in &response.obstacles {
+                let obstacle = state.obstacle.unwrap_or_default();
+                self.obstacles.remove(&obstacle.id);
+                self.obstacles.extend((!state.removed).then_some((obstacle.id, obstacle)));
+            }
             for outcome in &response.outcomes {
                 self.unanswered.remove(&outcome.command);
                 checkers.handle_outcome(outcome, run);

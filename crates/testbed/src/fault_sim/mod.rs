@@ -7,6 +7,7 @@ mod content;
 mod faults;
 mod game;
 mod last_takeover;
+mod obstacles;
 mod operator;
 mod report;
 mod world;

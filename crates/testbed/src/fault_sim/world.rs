@@ -47,6 +47,8 @@ pub struct Features {
     /// Pushes edit spawners, maps and archetypes.
     pub edits: bool,
     pub walls: bool,
+    /// Commands place obstacles, which patrols breach.
+    pub obstacles: bool,
     pub instances: bool,
     pub summons: bool,
     pub orders: bool,
@@ -74,6 +76,7 @@ impl WorldParams {
         let features = Features {
             edits: rng.chance(0.6),
             walls: rng.chance(0.25),
+            obstacles: rng.chance(0.3),
             instances: rng.chance(0.25),
             summons: rng.chance(0.3),
             orders: rng.chance(0.3),
@@ -156,11 +159,13 @@ maps: {{ {maps} }}
         }
         // An NPC that resets survives a kill while it cannot reach its target, and that kill would leave no trace to count.
         let mortal = |health: u32, leash_m: u32| {
-            format!("health: {health}, leash: {{ range: {leash_m}m, reset: {} }}", !self.features.walls)
+            let resets = !(self.features.walls || self.features.obstacles);
+            format!("health: {health}, leash: {{ range: {leash_m}m, reset: {resets} }}")
         };
         let tough = format!("health: {TOUGH_HEALTH}, faction: critters, leash: none");
+        let breach = if self.features.obstacles { "breach: { damage: 1 }, " } else { "" };
         let (patrols, stands) = (
-            format!("sight: 6m, walk: {pace}m/s, run: 8m/s, always_awake: {is_awake}"),
+            format!("{breach}sight: 6m, walk: {pace}m/s, run: 8m/s, always_awake: {is_awake}"),
             "sight: none, wander: 0m, walk: 0m/s, run: 0m/s",
         );
         define("ox", &format!("{tough}, {patrols}"));
@@ -231,10 +236,12 @@ impl fmt::Display for WorldParams {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let kind = if self.allows_dormancy { "sleepy" } else { "wakeful" };
         write!(formatter, "a {kind} world at {} Hz", self.tick_hz)?;
-        let Features { edits, walls, instances, summons, orders, fights, part_bytes } = self.features;
+        let Features { edits, walls, obstacles, instances, summons, orders, fights, part_bytes } =
+            self.features;
         let features = [
             (edits, "edits"),
             (walls, "walls"),
+            (obstacles, "obstacles"),
             (instances, "instances"),
             (summons, "summons"),
             (orders, "orders"),

@@ -19,6 +19,7 @@ mod instances;
 mod login;
 mod lost_writes;
 mod maps;
+mod obstacles;
 mod orders;
 mod overload;
 mod ownership;

@@ -101,6 +101,8 @@ impl OwnedRegion {
         let is_for_the_region = npc == 0 && routed.region == Some(self.shape.id.0);
         if is_for_the_region && routed.noise().is_some() {
             return self.handle_noise(cx, gateway, routed);
+        } else if is_for_the_region && routed.obstacle_changes().is_some() {
+            return self.handle_obstacle_command(cx, gateway, routed);
         }
         if is_for_the_region {
             // A wave may have to wait until the region has run for a moment.

@@ -1,6 +1,7 @@
 //! A region whose log has been read and claimed.
 
 mod messages;
+mod obstacles;
 mod prefetch;
 mod repair;
 mod tick;
@@ -26,6 +27,7 @@ use super::handoff::HandoffChannels;
 use super::interest::Interest;
 use super::loaded::LoadedRegion;
 use super::noises::Noises;
+use super::obstacles::RegionObstacles;
 use super::takeover::Takeover;
 use crate::effects::Context;
 use crate::facts::WorldFacts;
@@ -83,6 +85,8 @@ pub struct OwnedRegion {
     facts: WorldFacts,
     written_facts_revision: u64,
     doors: RegionDoors,
+    /// `None` until the log or a message has something about obstacles.
+    obstacles: Option<Box<RegionObstacles>>,
     /// The claim is stored, and gateways have been told of this owner.
     announced: bool,
     releasing: bool,
@@ -119,6 +123,12 @@ impl OwnedRegion {
         let mut loaded = LoadedRegion::restore(cx, &shape, &stored)?;
         let mut doors = RegionDoors::restore(&stored.doors);
         doors.apply_all(cx.now, &mut loaded.sim);
+        let obstacles = stored.obstacles.take().map(|stored| {
+            let mut obstacles = Box::new(RegionObstacles::restore(cx, shape, epoch, Some(stored)));
+            obstacles.apply_all(cx.now, &mut loaded.sim);
+            obstacles.begin_wait(cx);
+            obstacles
+        });
         if is_new {
             loaded.sim.apply(cx.now, Input::Populate(&spawn_points()));
         }
@@ -142,6 +152,7 @@ impl OwnedRegion {
             written_facts_revision: facts.revision(),
             facts,
             doors,
+            obstacles,
             announced: false,
             releasing: false,
             ends_by: None,
@@ -272,6 +283,10 @@ impl OwnedRegion {
     fn wake(&mut self, cx: &mut Context, stored: &StoredRegion) -> Result<(), GroupError> {
         let mut loaded = LoadedRegion::restore(cx, &self.shape, stored)?;
         self.doors.apply_all(cx.now, &mut loaded.sim);
+        if let Some(obstacles) = &mut self.obstacles {
+            obstacles.apply_all(cx.now, &mut loaded.sim);
+            obstacles.begin_wait(cx);
+        }
         self.load_state = LoadState::Starting(loaded);
         self.add_new_groups(cx);
         self.write(cx, false);
@@ -317,6 +332,7 @@ impl OwnedRegion {
         self.handoff_channels.commit(cx);
         self.event_outbox.commit(cx);
         self.doors.commit(cx);
+        self.obstacles.iter_mut().for_each(|obstacles| obstacles.commit(cx));
         self.populated_below.stored = self.populated_below.writing;
         let (ids, spawned, checkpoint) = Default::default();
         let placeholder =
@@ -362,6 +378,7 @@ impl OwnedRegion {
             || has_new_writes
             || self.handoff_channels.has_pending()
             || self.event_outbox.has_pending()
+            || self.obstacles.as_ref().is_some_and(|obstacles| obstacles.has_pending())
         {
             self.write(cx, false);
         }
@@ -395,6 +412,7 @@ impl OwnedRegion {
         self.handoff_channels.write(&mut changes, is_checkpoint);
         self.event_outbox.write(&mut changes, is_checkpoint);
         self.doors.write(&mut changes, is_checkpoint);
+        self.obstacles.iter_mut().for_each(|obstacles| obstacles.write(&mut changes, is_checkpoint));
         if is_checkpoint || self.facts.revision() > self.written_facts_revision {
             changes.world_facts = self.facts.writes().cloned().collect();
             self.written_facts_revision = self.facts.revision();

@@ -93,6 +93,7 @@ impl OwnedRegion {
     /// Writes a checkpoint with the NPCs that the log holds, and everything else from memory.
     fn checkpoint_dormant(&mut self, cx: &mut Context, mut stored: StoredRegion) {
         (stored.outbox, stored.handoff_counters, stored.deaths, stored.events) = Default::default();
+        stored.obstacles = None;
         self.append(cx, Changes { tick: cx.now.0, ..stored.into_changes() }, Vec::new(), true);
     }
 }

@@ -57,12 +57,14 @@ impl OwnedRegion {
             loaded.apply_world_facts(cx.now, &self.facts);
             loaded.action_outbox.handle_timeout(cx, &loaded.sim);
         }
-        if self.waits_for_gateways(cx) {
+        let waits_for_obstacles = self.tick_obstacles(cx, plan);
+        if self.waits_for_gateways(cx) || waits_for_obstacles {
             self.keep_awake(cx.now);
             self.flush(cx);
             return 0;
         }
         self.move_doors(cx);
+        self.apply_obstacle_changes(cx);
         self.apply_spawner_changes(cx);
         if !plan.may_sleep
             || !self.interest.is_empty()
@@ -150,6 +152,9 @@ impl OwnedRegion {
             deaths_blocked: !self.event_outbox.has_room(),
         });
         loaded.route_sim_events(cx.now, &mut self.interest, &mut self.event_outbox);
+        if let Some(obstacles) = &mut self.obstacles {
+            obstacles.route_hits(cx, std::mem::take(&mut loaded.obstacle_hits), &mut self.event_outbox);
+        }
         self.event_outbox.send_transient_events(cx);
         self.ghost_sync.send_updates(cx, &mut loaded.sim);
         let stepped = Instant::now();

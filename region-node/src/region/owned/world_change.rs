@@ -27,6 +27,7 @@ impl OwnedRegion {
             *loaded = loaded.migrate_world(cx, &self.shape);
             loaded.restore_departed(&self.handoff_channels);
             self.doors.apply_all(cx.now, &mut loaded.sim);
+            self.obstacles.iter_mut().for_each(|obstacles| obstacles.apply_all(cx.now, &mut loaded.sim));
             self.interest.restart();
             self.switching_world = false;
             self.add_new_groups(cx);

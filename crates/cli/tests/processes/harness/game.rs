@@ -136,6 +136,8 @@ impl Received {
         self.all.attacks.extend(response.attacks);
         self.all.deaths.extend(response.deaths);
         self.all.events.extend(response.events);
+        self.all.obstacles.extend(response.obstacles);
+        self.all.obstacles_listed |= response.obstacles_listed;
         self.all.outcomes.extend(response.outcomes);
         self.all.errors.extend(response.errors);
     }

@@ -49,6 +49,9 @@ pub enum CommandKind {
         open: bool,
         issued_tick: u64,
     },
+    Obstacles {
+        issued_tick: u64,
+    },
     CreateInstance,
     DestroyInstance(u32),
 }

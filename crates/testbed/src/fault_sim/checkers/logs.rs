@@ -9,7 +9,9 @@ use fnv::FnvHasher;
 use prost::Message;
 use throng_cluster::Entry;
 use throng_proto::game::{Death, Event};
-use throng_proto::log::{Changes, DoorWrite, Group, Npc, Record, combat_state::HeardNoise, record::Kind};
+use throng_proto::log::{
+    Changes, DoorWrite, Group, Npc, ObstacleRecord, Record, combat_state::HeardNoise, record::Kind,
+};
 use throng_world::World;
 
 use super::Checker;
@@ -58,6 +60,7 @@ pub struct RecordDelta {
     pub deaths: Vec<Death>,
     pub events: Vec<Event>,
     pub doors: Vec<DoorWrite>,
+    pub obstacles: Option<ObstacleRecord>,
     /// A checkpoint repeats the deaths and events that are not yet acknowledged.
     pub is_checkpoint: bool,
     /// A tombstone removes every NPC of its instance.
@@ -190,8 +193,8 @@ impl Logs {
                 stored_npcs(&self.groups.remove(&id).unwrap_or_default()).map(|npc| (Some(npc), None)),
             );
         }
-        let Changes { deaths, events, doors, .. } = changes;
-        RecordDelta { npcs, deaths, events, doors, is_checkpoint, ..RecordDelta::default() }
+        let Changes { deaths, events, doors, obstacles, .. } = changes;
+        RecordDelta { npcs, deaths, events, doors, obstacles, is_checkpoint, ..RecordDelta::default() }
     }
 
     fn count_copies(&self, writer: u32, run: &mut Run) {

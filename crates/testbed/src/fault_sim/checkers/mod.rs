@@ -12,6 +12,7 @@ mod jumps;
 mod lives;
 mod logs;
 mod noises;
+mod obstacles;
 mod orders;
 mod orphans;
 mod owners;
@@ -37,6 +38,7 @@ pub use self::jumps::Jumps;
 use self::lives::Lives;
 use self::logs::Logs;
 use self::noises::Noises;
+use self::obstacles::Obstacles;
 use self::orders::Orders;
 use self::orphans::Orphans;
 use self::pushes::Pushes;
@@ -64,6 +66,9 @@ pub enum Checker {
     PushesAreAtomic,
     SpawnersFollowPushes,
     DoorsConverge,
+    ObstaclesLast,
+    ObstacleHitsCountOnce,
+    ObstacleCopiesConverge,
     InstancesEndOnce,
     OrdersEndOnce,
 }
@@ -83,6 +88,9 @@ impl Checker {
             Checker::PushesAreAtomic => "pushes_are_atomic",
             Checker::SpawnersFollowPushes => "spawners_follow_pushes",
             Checker::DoorsConverge => "doors_converge",
+            Checker::ObstaclesLast => "obstacles_last",
+            Checker::ObstacleHitsCountOnce => "obstacle_hits_count_once",
+            Checker::ObstacleCopiesConverge => "obstacle_copies_converge",
             Checker::InstancesEndOnce => "instances_end_once",
             Checker::OrdersEndOnce => "orders_end_once",
         }
@@ -103,6 +111,7 @@ pub struct Checkers {
     spawners: Spawners,
     orphans: Orphans,
     doors: Doors,
+    pub obstacles: Obstacles,
     instances: Instances,
     orders: Orders,
     noises: Noises,
@@ -129,6 +138,7 @@ impl Checkers {
             spawners,
             orphans: Orphans::default(),
             doors: Doors::default(),
+            obstacles: Obstacles::default(),
             instances: Instances::default(),
             orders: Orders::default(),
             noises: Noises::default(),
@@ -171,6 +181,7 @@ impl Checkers {
             self.lives.handle_delta(&delta, &self.commands, &self.spawners, run);
             self.commands.handle_delta(&delta, &self.tough, run);
             self.doors.handle_delta(entry.log, &delta);
+            self.obstacles.handle_delta(entry.log, &delta, run);
             self.instances.handle_delta(entry.log, &delta, run);
             self.orders.handle_delta(&delta, run);
             self.noises.handle_delta(entry.log, &delta, run);
@@ -262,6 +273,7 @@ impl Checkers {
         self.lives.check(&mut pending);
         self.commands.check(&mut pending);
         self.doors.check(&testbed.cluster, &game.observers, &mut pending);
+        self.obstacles.check(&testbed.cluster, &game.obstacles, &mut pending);
         self.instances.check(testbed.cluster.coordinator_state(), &game.observers, &mut pending);
         game.players.iter().for_each(|player| views::check(testbed, player, &mut pending, run));
         pending
@@ -283,6 +295,7 @@ impl Checkers {
             CommandKind::Door { door, open, issued_tick } => {
                 self.doors.handle_outcome(door, DoorWrite { issued_tick, command, open }, result, run)
             }
+            CommandKind::Obstacles { .. } => self.obstacles.handle_outcome(command, result, run),
             CommandKind::CreateInstance => self.instances.handle_creation_outcome(outcome, &self.logs, run),
             CommandKind::DestroyInstance(space) => {
                 self.instances.handle_destruction_outcome(space, outcome, run)
@@ -299,6 +312,7 @@ impl Checkers {
 
     pub fn handle_event(&mut self, event: &Event, run: &mut Run) {
         self.orders.handle_event(event, run);
+        self.obstacles.handle_event(event, run);
     }
 
     pub fn handle_death(&mut self, death: &Death, run: &mut Run) {
