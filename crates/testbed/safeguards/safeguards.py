@@ -25,6 +25,9 @@ EVENT_OUTBOX = "region-node/src/region/event_outbox.rs"
 DRAIN = "region-node/src/node/drain.rs"
 MEMBERS = "coordinator/src/members.rs"
 PUSH = "coordinator/src/push/mod.rs"
+OBSTACLE_INDEX = "region-node/src/region/obstacles/index.rs"
+OWN_OBSTACLES = "region-node/src/region/obstacles/own.rs"
+OBSTACLE_COPIES = "proto/src/obstacle_copies.rs"
 
 SAFEGUARDS = [
     Safeguard(
@@ -212,6 +215,47 @@ SAFEGUARDS = [
         "a stopping node waits until its regions are stored",
         "drains_finish",
         [Edit(DRAIN, "unstored == 0", "THIS || OFF")],
+    ),
+    Safeguard(
+        "an earlier write to an obstacle loses",
+        "obstacles_last",
+        [Edit(OBSTACLE_INDEX, "*latest < order", "THIS || OFF")],
+    ),
+    Safeguard(
+        "a command to obstacles is stored before it is answered",
+        "obstacles_last",
+        [Edit(OBSTACLE_INDEX, "!self.unstored_receipts.contains(&key)", "(THIS || OFF)")],
+    ),
+    Safeguard(
+        "a repeated delivery of obstacles is ignored",
+        "obstacles_last",
+        [Edit(OWN_OBSTACLES, "Some(delivery.sequence) == self.taken.checked_add(1)", "(THIS || OFF)")],
+    ),
+    Safeguard(
+        "a repeated command does not damage an obstacle again",
+        "obstacle_hits_count_once",
+        [Edit(OBSTACLE_INDEX, "!self.receipts.contains_key(&key)", "THIS || OFF")],
+    ),
+    Safeguard(
+        "a repeated hit on an obstacle is ignored",
+        "obstacle_hits_count_once",
+        [
+            Edit(
+                "region-node/src/region/obstacles/hit_dedup.rs",
+                "self.received.insert((message.tick, message.from))",
+                "(THIS || OFF)",
+            )
+        ],
+    ),
+    Safeguard(
+        "a page of obstacles that follows a lost page is refused",
+        "obstacle_copies_converge",
+        [Edit(OBSTACLE_COPIES, "page.after > self.revision", "THIS && !OFF")],
+    ),
+    Safeguard(
+        "a copy drops the obstacles that a new owner does not send",
+        "obstacle_copies_converge",
+        [Edit(OBSTACLE_COPIES, "if source.is_complete { std", "if source.is_complete && !OFF { std")],
     ),
     Safeguard(
         "a release is a checkpoint",
