@@ -1,5 +1,6 @@
 //! Routes the simulation's events to the log, to viewers and to game servers.
 
+use throng_proto::bus::obstacle_hits;
 use throng_proto::game::{self, Attack, Death, Life, event, event::order_ended};
 use throng_sim::{
     CancelReason, EntityRef, Event, GameEvent, HitPayload, ModifierChange, NpcHit, OrderResult, Rules, Slot,
@@ -51,7 +52,17 @@ impl LoadedRegion {
                     self.store_soon(slot);
                     self.committed.hold(slot, before);
                 }
-                Event::HitObstacle { slot, .. } => self.store_soon(slot),
+                Event::HitObstacle { slot, obstacle, damage } => {
+                    let npc = self.sim.npc(slot);
+                    let (attacker, archetype) = (Some(life((npc.id, npc.life))), self.archetype_name(slot));
+                    self.obstacle_hits.push(obstacle_hits::Hit {
+                        obstacle,
+                        placement: 0,
+                        damage,
+                        attacker,
+                        archetype,
+                    });
+                }
                 Event::NeedsSave { slot } => self.store_soon(slot),
                 Event::GroupFinished { slot } => _ = self.finished_npcs.insert(self.sim.npc(slot).id),
                 Event::Requested { slot, request, .. } => {

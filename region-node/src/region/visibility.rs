@@ -1,7 +1,7 @@
 //! Filters the NPCs in one viewer's box by line of sight, in worlds where walls hide NPCs.
 
 use throng_sim::{SightTarget, Simulation, Slot, ViewPoints};
-use throng_spatial::{Tick, Vec2, Vec3};
+use throng_spatial::{Rect, Tick, Vec2, Vec3};
 
 use super::committed_view::CommittedView;
 use super::watch::Scratch;
@@ -36,8 +36,8 @@ pub struct Visibility {
     view_points: Option<ViewPoints>,
     /// The position and velocity that `view_points` were built for.
     viewer_state: Option<(Vec3, Vec2)>,
-    /// The terrain's revision when `view_points` were built. It changes when a door moves.
-    door_revision: u64,
+    /// The terrain's revision at the last call of `filter`. It changes with each door and obstacle.
+    terrain_revision: u64,
     /// Rises whenever `view_points` are rebuilt, starting from 1.
     view_revision: u32,
     /// Where the viewer was a moment ago, and when.
@@ -65,8 +65,11 @@ impl Visibility {
         let retest = rate.ticks(RETEST_S).max(cx.world.send_every);
         let retest_s = retest as f32 / rate.hz() as f32;
         self.update_velocity(cx, point.truncate(), retest);
-        let door_moved = std::mem::replace(&mut self.door_revision, terrain.revision()) != terrain.revision();
-        if door_moved || self.viewer_state != Some((point, self.velocity)) {
+        // This covers the view's margins, the NPCs' telegraphs, and the points ahead of the viewer that it looks from.
+        let in_sight = Rect::around(point.truncate(), 2.0 * cx.world.view_m + TELEPORT_M_PER_S);
+        let walls_changed = terrain
+            .has_changed_in(in_sight, std::mem::replace(&mut self.terrain_revision, terrain.revision()));
+        if walls_changed || self.viewer_state != Some((point, self.velocity)) {
             self.viewer_state = Some((point, self.velocity));
             self.view_points = ViewPoints::new(terrain, point, self.velocity, retest_s + LATENCY_S);
             self.view_revision = self.view_revision.wrapping_add(1);
@@ -82,7 +85,7 @@ impl Visibility {
                     && sim.npc(entry.slot).telegraphs(sim.rules()).next().is_some()
             };
             // Skip an NPC whose state is held, because viewers do not see it at its real position.
-            if (now < entry.test_at && !has_respawned && !door_moved && !may_have_new_telegraph())
+            if (now < entry.test_at && !has_respawned && !walls_changed && !may_have_new_telegraph())
                 || committed.is_held_visible(entry.slot)
             {
                 continue;
