@@ -212,10 +212,8 @@ fn new_owner_knows_the_walls_at_its_border_while_their_owner_is_down() {
     test.apply(place(0, [post(1, 305.0)]));
     test.seconds(1);
     test.cluster.kill_node("node-1");
-    test.cluster
-        .logs
-        .append(3, test.cluster.logs.last(3).unwrap().sequence, b"\xff junk"[..].into())
-        .unwrap();
+    let last = test.cluster.logs.last(3).unwrap().sequence;
+    test.cluster.logs.append(3, last, b"\xff junk"[..].into()).unwrap();
     test.cluster.start_node("heir");
     test.until("region 2 is loaded", |test| test.cluster.node("heir").simulations().any(|(id, _)| id.0 == 2));
     assert_eq!(known_in(&mut test, 1), [2]);
@@ -310,6 +308,19 @@ fn more_obstacles_than_fit_one_message_reach_a_neighbour_and_a_new_stream() {
     assert_eq!(standing(&mut test).len(), 9000);
     let counts = test.cluster.node("heir").simulations().map(|(_, sim)| sim.terrain().obstacle_count());
     assert_eq!(Vec::from_iter(counts.take(3)), [9000, 9000, 0]);
+}
+
+#[test]
+fn obstacle_across_a_border_hides_an_npc_only_while_it_blocks_sight() {
+    let npcs = "archetypes: { statue: { sight: 0m, wander: 0m } }\nspawners: [{ archetype: statue, area: [490, 250] }]";
+    let mut test = TestGame::new(&format!("{TWO_REGIONS}visibility: sight\n{npcs}"));
+    let client = test.join(1, at(520.0, 250.0));
+    test.until("it is seen", |test| test.npcs_in_view(client) == 1);
+    let wall = Obstacle::filling(1, Rect::new(at(505.0, 230.0), at(506.0, 270.0)));
+    test.apply(place(0, [wall.into()]));
+    test.until("it is hidden", |test| test.npcs_in_view(client) == 0);
+    test.apply(place(0, [Obstacle { blocks_sight: false, ..wall }.into()]));
+    assert!(test.until("it is seen again", |test| test.npcs_in_view(client) == 1) <= 2);
 }
 
 #[test]
