@@ -3,7 +3,7 @@
 use throng_proto::game::{self, Life, Vector, control, death, order, who};
 use throng_proto::log;
 use throng_sim::{
-    CrowdControl, DamageShare, EntityRef, HitPayload, Modifier, ModifierChange, OrderKind, Rules,
+    CrowdControl, DamageShare, EntityRef, HitPayload, Modifier, ModifierChange, OrderKind, Push, Rules,
 };
 use throng_spatial::{Area, MAX_COORDINATE_M, NpcId, PlayerId, Rect, TickRate, Vec2, Vec3};
 
@@ -52,6 +52,19 @@ pub fn read_place(place: game::Place) -> Option<Vec3> {
 /// `number`, or 0 if it is not finite.
 pub fn finite(number: f32) -> f32 {
     if number.is_finite() { number } else { 0.0 }
+}
+
+/// `None` unless the vector is a unit vector over the ground.
+pub fn direction(vector: Option<Vector>) -> Option<Vec2> {
+    Some(ground(vector)).filter(|direction| direction.is_normalized())
+}
+
+pub fn write_push(push: Push) -> log::crowd_state::Push {
+    log::crowd_state::Push { direction: vector(push.direction), depth: push.depth.into() }
+}
+
+pub fn read_push(push: log::crowd_state::Push) -> Option<Push> {
+    Some(Push { direction: direction(push.direction)?, depth: push.depth.try_into().ok()? })
 }
 
 pub fn write_who(who: EntityRef) -> game::Who {

@@ -1,8 +1,9 @@
 //! Region borders: finding the groups to hand off, and exporting ghosts to neighbouring regions.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use throng_spatial::{Rect, RegionId, Segment, Tick};
+use smallvec::SmallVec;
+use throng_spatial::{IVec2, Rect, RegionId, Segment, Tick};
 
 use crate::defs::archetype::Archetype;
 use crate::output::{HandoffCandidate, Output};
@@ -26,6 +27,8 @@ const LEAD_M: f32 = 8.0;
 const PROJECTILE_LEAD_S: f32 = 0.6;
 /// How long before it stops an NPC on a route is sent to the regions that may have NPCs at that place.
 const STOPPING_LEAD_S: f32 = 0.5;
+/// How long before two bodies of different regions could meet each region needs the ghost of the other.
+const BODY_LEAD_S: f32 = 0.3;
 
 impl Archetype {
     /// The distance within which other NPCs can matter to an NPC of this archetype.
@@ -94,6 +97,7 @@ pub fn teleported_group(
     for npc in &mut members {
         (npc.motion, npc.path) = (home, None);
         npc.extras.iter_mut().for_each(|extras| (extras.own_home, extras.crossing) = (None, None));
+        npc.extras.iter_mut().for_each(|extras| extras.crowd = Default::default());
         npc.combat.iter_mut().for_each(|combat| combat.clear_threats());
         npc.mark_outdated();
     }
@@ -111,7 +115,7 @@ pub fn export_ghosts<R: Iterator<Item = RegionId>>(
     now: Tick,
     mut near: impl FnMut(Rect) -> R,
 ) -> BTreeMap<RegionId, Vec<Ghost>> {
-    let mut exports = BTreeSet::<(RegionId, usize)>::new();
+    let mut exports = Vec::<(RegionId, usize)>::new();
     for slot in population.cross_group.slots() {
         let npc = &population.npcs[slot];
         let aura_m = env.rules.auras_in(npc.auras(&env.rules)).map(|aura| LEAD_M + aura.radius_m);
@@ -144,11 +148,73 @@ pub fn export_ghosts<R: Iterator<Item = RegionId>>(
             exports.extend(population.query(now, around).into_iter().map(|slot| (from, slot)));
         }
     }
+    export_bodies(env, population, now, near, &mut exports);
+    exports.sort_unstable();
+    exports.dedup();
     let mut by_region = BTreeMap::<_, Vec<_>>::new();
-    for (region, slot) in exports {
-        if region != env.shape.id && population.is_present(slot) {
-            by_region.entry(region).or_default().push(population.ghost_of(&env.rules, slot));
-        }
+    for (region, slot) in exports.into_iter().filter(|&(region, _)| region != env.shape.id) {
+        by_region.entry(region).or_default().push(population.ghost_of(&env.rules, slot));
     }
     by_region
+}
+
+/// Adds the NPCs that may block a neighbour's NPCs, or be blocked by them.
+///
+/// One NPC from each cell of a crowd is sent unprompted, and the others only to a region that has sent a ghost from near that
+/// cell. So the traffic grows with the line along which two regions' crowds meet, and not with their size.
+fn export_bodies<R: Iterator<Item = RegionId>>(
+    env: &Env,
+    population: &mut Population,
+    now: Tick,
+    mut near: impl FnMut(Rect) -> R,
+    exports: &mut Vec<(RegionId, usize)>,
+) {
+    let is_solid = |ghost: &Ghost| env.rules.archetypes[usize::from(ghost.archetype)].is_solid;
+    let blocking = env.ghosts.all().iter().filter(|(ghost, _)| is_solid(ghost) || ghost.intent.is_travelling);
+    let met_area = blocking.map(|(ghost, _)| Rect::around(ghost.motion.ground(now), 0.0)).reduce(Rect::union);
+    if population.crowd.is_empty() && met_area.is_none() {
+        return;
+    }
+    let mut slots: Vec<_> = population.crowd.slots().collect();
+    let bodies = env.rules.archetypes.iter().filter(|archetype| archetype.projectile.is_none());
+    let widest_m = bodies.map(|archetype| archetype.radius_m).fold(0.0, f32::max);
+    let cell_m = 2.0 * (widest_m + env.top_speed.metres_per_second() * BODY_LEAD_S).max(1.0);
+    if let Some(area) = met_area.map(|area| area.padded(2.0 * cell_m)) {
+        // This also finds a group that has been handed off, and that its new region does not send yet.
+        let Population { index, npcs, crowd, .. } = population;
+        index.query(npcs, now, area, area, |slot, _| {
+            slots.extend(Some(slot as usize).filter(|&it| !crowd.contains(it)))
+        });
+    }
+    let mut cells: Vec<_> = (slots.into_iter().map(|slot| (&population.npcs[slot], slot)))
+        .filter(|(npc, _)| npc.has_body(&env.rules))
+        .map(|(npc, slot)| {
+            let cell = (npc.motion.ground(now) / cell_m).floor().as_ivec2().to_array();
+            (
+                cell,
+                !npc.archetype(&env.rules).is_solid,
+                !npc.is_in_crowd(npc.archetype(&env.rules)),
+                npc.id,
+                slot,
+            )
+        })
+        .collect();
+    cells.sort_unstable();
+    for members in cells.chunk_by(|a, b| a.0 == b.0) {
+        let (cell, _, is_bystander, _, first) = members[0];
+        let corner = IVec2::from(cell).as_vec2() * cell_m;
+        let around = Rect::new(corner, corner + cell_m).padded(2.0 * cell_m);
+        if !is_bystander {
+            exports.extend(near(around).map(|region| (region, first)));
+        }
+        let mut regions = SmallVec::<[RegionId; 4]>::new();
+        env.ghosts.query_with_regions(around, |ghost, region| {
+            if (!is_bystander || is_solid(ghost)) && !regions.contains(&region) {
+                regions.push(region);
+            }
+        });
+        exports.extend(
+            regions.into_iter().flat_map(|region| members.iter().map(move |member| (region, member.4))),
+        );
+    }
 }

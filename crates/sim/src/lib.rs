@@ -74,6 +74,7 @@ pub use state::brain::{BrainState, Pathing};
 pub use state::combat::{
     AbilityAnimation, Access, Cast, CombatState, DamageShare, HeardNoise, Sighting, Threat,
 };
+pub use state::crowd::{CrowdState, Detour, Intent, Push};
 pub use state::extras::{
     ActiveOrder, Crossing, NpcExtras, OrderKind, OwnHome, ProjectileState, RouteProgress,
 };

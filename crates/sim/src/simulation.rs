@@ -22,6 +22,7 @@ use crate::passes::avoidance::snapshot_avoidance;
 use crate::passes::breaches::spread_breachers;
 use crate::passes::chase::check_cached_chases;
 use crate::passes::collisions::collide;
+use crate::passes::crowd::move_crowds;
 use crate::passes::director::{direct, report_to_director, send_wave};
 use crate::passes::help::answer_help_calls;
 use crate::passes::hits::{apply_queued_hits, apply_remote_hit};
@@ -191,6 +192,8 @@ impl Simulation {
         spawn_projectiles(env, population, out, ledger);
         search_paths(env, population, out, pathfinder, flow_fields);
         spread_breachers(env, population, out);
+        update_index(population, out);
+        move_crowds(env, population, out, players);
         update_index(population, out);
         std::mem::take(&mut out.stats)
     }

@@ -5,6 +5,7 @@ mod harness;
 mod borders;
 mod combat;
 mod conditions;
+mod crowds;
 mod death;
 mod determinism;
 mod example_worlds;

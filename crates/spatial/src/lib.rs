@@ -20,7 +20,7 @@ mod view;
 pub use area::Area;
 pub use engine::Engine;
 pub use facing::Facing;
-pub use glam::{Vec2, Vec3};
+pub use glam::{IVec2, Vec2, Vec3};
 pub use ids::{NpcId, PlayerId, RegionId, SpaceId};
 pub use obstacle::{Footprint, Obstacle, ObstacleError, ObstacleHealth};
 pub use prefetch::prefetch;

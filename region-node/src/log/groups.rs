@@ -2,6 +2,7 @@
 
 mod brain;
 mod combat;
+mod crowd;
 mod extras;
 mod modifiers;
 mod path;

@@ -3,17 +3,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use prost::Message;
 use throng_proto::Address;
 use throng_proto::bus::{Ghosts, envelope::Body, ghosts};
-use throng_sim::{Ghost, Input, NpcHit, Outcome, Rules, Simulation};
+use throng_sim::{Ghost, Input, Intent, NpcHit, Outcome, Rules, Simulation};
 use throng_spatial::{NpcId, Rect, RegionId, RegionShape, Tick};
 
 use super::overhangs::Overhangs;
 use crate::convert::{self, finite, life, player, read_who, write_who};
 use crate::effects::Context;
 
-/// The most ghosts, and the most hits, in one message. This keeps the message within the bus's limit.
+/// The most hits, ghosts and bytes of ghosts in one message. These keep the message within the bus's limit.
 const MAX_ITEMS: usize = 2_048;
+const MAX_GHOSTS: usize = 8_192;
+const MAX_GHOST_BYTES: usize = 512 * 1_024;
 
 pub struct GhostSync {
     shape: RegionShape,
@@ -32,10 +35,11 @@ impl GhostSync {
         GhostSync { shape, epoch, latest_received, sent_to, hit_acks, overhangs }
     }
 
-    /// Whether the message shows a fight. Calm ghosts must not wake a region, or two regions would keep each other
+    /// Whether the message shows a fight, or NPCs that travel under an order. Calm ghosts must not wake a region, or two regions would keep each other
     /// awake.
-    pub fn reports_combat(message: &Ghosts) -> bool {
-        !message.hits.is_empty() || message.ghosts.iter().any(|ghost| ghost.target.is_some())
+    pub fn reports_activity(message: &Ghosts) -> bool {
+        !message.hits.is_empty()
+            || message.ghosts.iter().any(|ghost| ghost.target.is_some() || ghost.travelling)
     }
 
     /// Without `takes_hits`, the message's hits are neither applied nor acknowledged, so the neighbour repeats them.
@@ -47,7 +51,7 @@ impl GhostSync {
         } else if (message.epoch, message.tick) >= *latest {
             *latest = (message.epoch, message.tick);
             let ghosts =
-                message.ghosts.iter().take(MAX_ITEMS).filter_map(|ghost| read_ghost(sim.rules(), ghost));
+                message.ghosts.iter().take(MAX_GHOSTS).filter_map(|ghost| read_ghost(sim.rules(), ghost));
             sim.apply(cx.now, Input::Ghosts(from, ghosts.collect()));
         }
         let acked = message.hit_acks.iter().take(MAX_ITEMS).map(|it| (NpcId(it.attacker), it.number));
@@ -76,7 +80,12 @@ impl GhostSync {
         let mut messages: BTreeMap<RegionId, Ghosts> =
             before.into_iter().map(|to| (to, Ghosts::default())).collect();
         for (to, ghosts) in ghosts {
-            let written = ghosts.iter().take(MAX_ITEMS).map(|ghost| write_ghost(sim.rules(), ghost));
+            let written = ghosts.iter().take(MAX_GHOSTS).map(|ghost| write_ghost(sim.rules(), ghost));
+            let mut bytes = 0;
+            let written = written.take_while(|ghost| {
+                bytes += ghost.encoded_len();
+                bytes <= MAX_GHOST_BYTES
+            });
             messages.entry(to).or_default().ghosts.extend(written);
         }
         for (to, hit) in sim.unacked_hits().take(MAX_ITEMS) {
@@ -106,6 +115,14 @@ fn write_ghost(rules: &Rules, ghost: &Ghost) -> ghosts::Ghost {
         target: ghost.target.map(write_who),
         calls_for_help: ghost.calls_for_help,
         evading: ghost.evading,
+        heading: ghost.intent.heading.and_then(convert::vector),
+        push: ghost.intent.push.map(convert::write_push),
+        goal: Some(ghost.intent.goal)
+            .filter(|&it| it != ghost.motion.to().truncate())
+            .and_then(convert::vector),
+        giving_way: ghost.intent.is_giving_way,
+        holds_place: ghost.intent.holds_place,
+        travelling: ghost.intent.is_travelling,
         auras: aura_bits(rules)
             .filter(|(bit, _)| ghost.auras & bit != 0)
             .map(|(_, name)| name.to_owned())
@@ -115,17 +132,26 @@ fn write_ghost(rules: &Rules, ghost: &Ghost) -> ghosts::Ghost {
 
 /// `None` if the ghost's archetype exists only in another version of the world.
 fn read_ghost(rules: &Rules, ghost: &ghosts::Ghost) -> Option<Ghost> {
+    let motion = ghost.motion?.at_rate(rules.rate);
     Some(Ghost {
         id: NpcId(ghost.id),
         life: ghost.life,
         generation: ghost.generation,
         archetype: rules.variant_or_named(rules.find_archetype(&ghost.archetype)?, ghost.overrides_hash),
-        motion: ghost.motion?.at_rate(rules.rate),
+        motion,
         health: finite(ghost.health),
         owner: player(ghost.owner),
         target: read_who(ghost.target),
         calls_for_help: ghost.calls_for_help,
         evading: ghost.evading,
+        intent: Intent {
+            heading: convert::direction(ghost.heading),
+            push: ghost.push.and_then(convert::read_push),
+            goal: ghost.goal.map_or(motion.to(), convert::point).truncate(),
+            is_giving_way: ghost.giving_way,
+            holds_place: ghost.holds_place,
+            is_travelling: ghost.travelling,
+        },
         auras: aura_bits(rules)
             .filter(|(_, name)| ghost.auras.iter().any(|it| it.eq_ignore_ascii_case(name)))
             .fold(0, |all, (bit, _)| all | bit),

@@ -14,6 +14,7 @@ use crate::passes::others::npcs_in;
 use crate::state::extras::ProjectileState;
 use crate::state::hit::HitPayload;
 use crate::state::ids::EntityRef;
+use crate::store::bodies::GAP_M;
 use crate::store::ghosts::Ghost;
 use crate::store::players::{Player, Players};
 use crate::store::population::Population;
@@ -30,6 +31,8 @@ use crate::think::with_npc;
 /// Boxes touch if the feet of the two bodies are this near in height, or are no farther apart than a large
 /// box's corner is from its centre.
 const BODY_HEIGHT_M: f32 = 2.0;
+/// An NPC stops just short of a body that blocks it, and touches that body from this far.
+const SOLID_TOUCH_M: f32 = 2.0 * GAP_M;
 const TOUCH: &str = "touch";
 
 /// Finds and applies the collisions of all motion after tick `from`.
@@ -90,9 +93,10 @@ fn players_hit(
     accepts: impl Fn(&Player) -> bool,
 ) -> SmallVec<[(f32, EntityRef); 4]> {
     let (path, mut contacts) = ((ctx.npc().motion.ground(from), ctx.position), SmallVec::new());
-    let reach_m = (ctx.archetype.box_m.max_element() + players.widest_box_m()) / 2.0;
+    let reach_m = (ctx.archetype.box_m.max_element() + players.widest_box_m()) / 2.0 + SOLID_TOUCH_M;
     players.query(Rect::new(path.0, path.0).including(path.1).padded(reach_m), |player| {
-        let half = (ctx.archetype.box_m + player.box_m) / 2.0;
+        let is_blocked = (ctx.archetype.is_solid || player.is_solid) && ctx.archetype.projectile.is_none();
+        let half = (ctx.archetype.box_m + player.box_m) / 2.0 + if is_blocked { SOLID_TOUCH_M } else { 0.0 };
         if let Some(share) = time_of_impact(path, (player.position, player.position), half)
             && player.space == ctx.env.shape.space
             && accepts(player)

@@ -5,6 +5,7 @@ pub(crate) mod avoidance;
 pub(crate) mod breaches;
 pub(crate) mod chase;
 pub(crate) mod collisions;
+pub(crate) mod crowd;
 pub(crate) mod director;
 pub(crate) mod help;
 pub(crate) mod hits;

@@ -143,8 +143,9 @@ fn span_of(env: &Env, npc: &Npc) -> Rect {
     let position = npc.motion.ground(env.now);
     let span = Rect::new(position, position).including(npc.motion.to().truncate());
     let corners = npc.path.iter().flat_map(|path| &path.corners);
-    corners
-        .fold(span, |span, corner| span.including(corner.at.truncate()))
+    let detour = npc.detour().into_iter().flat_map(|it| it.corners.iter().copied().chain([it.end]));
+    (corners.map(|corner| corner.at).chain(detour))
+        .fold(span, |span, corner| span.including(corner.truncate()))
         .padded(npc.archetype(&env.rules).radius_m)
 }
 

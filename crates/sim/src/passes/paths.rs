@@ -113,7 +113,7 @@ fn search_path(
     if (request.target_height_m.is_some() || status.falls_short() && ctx.route().is_some())
         && (status.falls_short()
             || ctx.env.nav.is_level() && corners.last().is_some_and(|end| is_taken_nearby(ctx, end.at)))
-        && ctx.now >= ctx.npc().motion.arrival()
+        && ctx.now >= ctx.npc().walk_ends_at()
         && corners.iter().all(|corner| corner.at.distance(place) <= RING_APPROACH_M)
     {
         corners.clear();

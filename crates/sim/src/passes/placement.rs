@@ -128,7 +128,7 @@ fn find_room(env: &Env, population: &mut Population, slot: usize, placing: Placi
 
 /// A pursuer heads for its target's feet and will stop short of them, so it holds no place.
 fn is_pursuing(npc: &Npc, now: Tick) -> bool {
-    now < npc.motion.arrival()
+    now < npc.walk_ends_at()
         && npc
             .combat
             .as_ref()
@@ -152,7 +152,7 @@ fn move_to_room(ctx: &mut ThinkCtx, place: Vec3, placing: Placing) {
             let (walk, run) = (speed_at(ctx, Pace::Walk), speed_at(ctx, Pace::Run));
             Speed::from_metres_per_second(shift.length() / STEP_ASIDE_S).min(run).max(walk)
         } else {
-            ctx.npc().path.as_ref().map_or(ctx.npc().motion.speed(), |path| path.speed)
+            ctx.npc().path.as_ref().map_or(ctx.npc().walk_speed(), |path| path.speed)
         };
         if is_standing {
             walk_straight(ctx, place, speed)

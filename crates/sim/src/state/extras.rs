@@ -3,6 +3,7 @@
 use throng_spatial::{PlayerId, Tick, Vec2, Vec3};
 
 use crate::defs::rules::{LinkMotion, Rules};
+use crate::state::crowd::CrowdState;
 use crate::state::hit::HitPayload;
 use crate::state::ids::EntityRef;
 use crate::state::march::March;
@@ -28,6 +29,7 @@ pub struct NpcExtras {
     pub own_home: Option<OwnHome>,
     pub route_progress: Option<RouteProgress>,
     pub crossing: Option<Crossing>,
+    pub crowd: CrowdState,
 }
 
 /// The link that an NPC's segment crosses.

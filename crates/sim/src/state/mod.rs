@@ -2,6 +2,7 @@
 
 pub(crate) mod brain;
 pub(crate) mod combat;
+pub(crate) mod crowd;
 pub(crate) mod extras;
 pub(crate) mod group;
 pub(crate) mod hit;

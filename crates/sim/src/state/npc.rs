@@ -1,6 +1,6 @@
 //! The 128-byte NPC.
 
-use throng_spatial::{Facing, NpcId, PlayerId, Segment, Tick, Vec2, Vec3};
+use throng_spatial::{Facing, NpcId, PlayerId, Segment, Speed, Tick, Vec2, Vec3};
 
 use crate::defs::archetype::Archetype;
 use crate::defs::machine::State;
@@ -11,6 +11,7 @@ use crate::defs::variable::{Value, Variable};
 use crate::rng::mix;
 use crate::state::brain::BrainState;
 use crate::state::combat::{CombatState, Threat};
+use crate::state::crowd::{CrowdState, Detour, Intent};
 use crate::state::extras::{NpcExtras, OrderKind};
 use crate::state::ids::EntityRef;
 use crate::state::march::March;
@@ -197,7 +198,74 @@ impl Npc {
 
     /// The end of the NPC's current path, or of its segment if it has no path. See `Nav::place_of` for its height.
     pub(crate) fn destination(&self) -> Vec3 {
-        self.path.as_ref().filter(|path| !path.is_over()).map_or(self.motion.to(), |path| path.goal)
+        self.path.as_ref().filter(|path| !path.is_over()).map_or_else(|| self.walk_end(), |path| path.goal)
+    }
+
+    /// The straight walk that other bodies have interrupted.
+    #[inline]
+    pub fn detour(&self) -> Option<&Detour> {
+        self.extras.as_ref()?.crowd.detour.as_ref()
+    }
+
+    /// The end of the NPC's straight walk, which is the end of its segment unless it has a detour.
+    #[inline]
+    pub(crate) fn walk_end(&self) -> Vec3 {
+        self.detour().map_or(self.motion.to(), |detour| detour.end)
+    }
+
+    #[inline]
+    pub(crate) fn walk_speed(&self) -> Speed {
+        self.detour().map_or(self.motion.speed(), |detour| detour.speed)
+    }
+
+    /// When the NPC's straight walk is over. Never while it has a detour: the crowd pass wakes the NPC when that ends.
+    #[inline]
+    pub(crate) fn walk_ends_at(&self) -> Tick {
+        if self.detour().is_some() { Tick::NEVER } else { self.motion.arrival() }
+    }
+
+    /// For how long the NPC has stood because other bodies are in its way.
+    pub fn held_up_ticks(&self, now: Tick) -> u64 {
+        self.detour().and_then(|detour| detour.waiting_since).map_or(0, |since| now.since(since))
+    }
+
+    /// Corpses and projectiles block nothing.
+    pub(crate) fn has_body(&self, rules: &Rules) -> bool {
+        self.is_alive() && self.archetype(rules).projectile.is_none()
+    }
+
+    fn is_travelling(&self, archetype: &Archetype) -> bool {
+        archetype.keeps_apart && matches!(self.order_kind(), Some(OrderKind::GoTo(_) | OrderKind::March(_)))
+    }
+
+    /// Whether the crowd pass has to run for this NPC, even with no solid body near.
+    #[inline]
+    pub(crate) fn is_in_crowd(&self, archetype: &Archetype) -> bool {
+        let is_held_up = |extras: &NpcExtras| extras.crowd != CrowdState::default();
+        archetype.is_solid
+            || self
+                .extras
+                .as_deref()
+                .is_some_and(|extras| is_held_up(extras) || self.is_travelling(archetype))
+    }
+
+    pub(crate) fn intent(&self, rules: &Rules) -> Intent {
+        let (archetype, crowd) = (self.archetype(rules), self.extras.as_ref().map(|extras| &extras.crowd));
+        let area = self.march().filter(|_| !self.is_engaged()).and_then(|march| march.area);
+        let towards =
+            |place: Vec3| (place - self.motion.to()).truncate().normalize_or(self.motion.direction());
+        Intent {
+            heading: self.detour().map(|detour| towards(detour.next_place())),
+            goal: area.map_or_else(|| self.destination().truncate(), |area| area.rect.centre()),
+            push: crowd.and_then(|crowd| crowd.push),
+            is_giving_way: crowd.is_some_and(|crowd| crowd.gives_way_until.is_some()),
+            holds_place: self.detour().is_none()
+                && (!archetype.can_move()
+                    || self.order_kind() == Some(OrderKind::Stay)
+                    || self.path.as_ref().is_some_and(|path| !path.is_over())
+                    || self.combat.as_ref().is_some_and(|it| it.engaged || it.status.next_end().is_some())),
+            is_travelling: self.is_travelling(archetype),
+        }
     }
 
     /// The index of the level's link that the NPC is crossing.

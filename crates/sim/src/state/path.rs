@@ -35,11 +35,20 @@ pub enum PathStatus {
     Blocked,
     /// The corners lead to the obstacle with this id, which the NPC has to break. Another search follows when it falls.
     Breaching(u64),
+    /// Other bodies stand on the goal, and the NPC has stopped as near to it as they let it.
+    CrowdedOut,
 }
 
 impl NavPath {
+    /// Whether the NPC's present straight walk is the last of the path.
+    pub(crate) fn is_on_last_leg(&self) -> bool {
+        self.corners.len() <= 1 && !matches!(self.status, PathStatus::Requested(_) | PathStatus::Partial)
+    }
+
     pub(crate) fn is_over(&self) -> bool {
-        self.corners.is_empty() && (self.status == PathStatus::Complete || self.status.falls_short())
+        self.corners.is_empty()
+            && (matches!(self.status, PathStatus::Complete | PathStatus::CrowdedOut)
+                || self.status.falls_short())
     }
 }
 

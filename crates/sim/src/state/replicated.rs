@@ -34,6 +34,7 @@ impl Npc {
         let own = if self.is_halted_on_march() { (archetype.idle_animation, own.1) } else { own };
         let own = self.waypoint_animation(rules, archetype).unwrap_or(own);
         let own = self.combat.as_ref().map_or(own, |combat| override_animation(combat, archetype, own));
+        let own = if self.is_shown_waiting() { (archetype.idle_animation, own.1) } else { own };
         let (animation, animation_since) = self.link_animation(rules).unwrap_or(own);
         ReplicatedState {
             life: self.life,
@@ -70,11 +71,21 @@ impl Npc {
         }
     }
 
+    /// Whether other bodies have held the NPC up for so long that it would be seen to walk on the spot.
+    #[inline]
+    fn is_shown_waiting(&self) -> bool {
+        let is_using_ability = |combat: &CombatState| {
+            combat.in_range || combat.animation.is_some_and(|animation| animation.until.is_some())
+        };
+        self.detour().is_some_and(|detour| detour.is_idle)
+            && !self.combat.as_deref().is_some_and(is_using_ability)
+    }
+
     /// Whether an order or a step aside moves the NPC while its brain means to stand idle.
     fn walks_while_idle(&self, archetype: &Archetype) -> bool {
         (self.order_kind().is_some_and(|order_kind| order_kind != OrderKind::Stay)
             || archetype.keeps_apart && self.is_stepping_aside() && self.moving_task(archetype).is_some())
-            && self.motion.arrival() > self.motion.start()
+            && self.walk_ends_at() > self.motion.start()
             && archetype.machine.state(self.state).allows_combat
             && self
                 .moving_task(archetype)

@@ -44,7 +44,8 @@ impl Avoidance {
         let widest_m = radii.reduce(f32::max);
         let (agents, index) = Default::default();
         let yield_s = rules.rate.ticks(YIELD_S) as f32 / rules.rate.hz() as f32;
-        Avoidance { is_needed: widest_m.is_some(), widest_m: widest_m.unwrap_or(0.0), yield_s, agents, index }
+        let is_needed = rules.archetypes.iter().any(|kind| kind.keeps_apart && !kind.is_solid);
+        Avoidance { is_needed, widest_m: widest_m.unwrap_or(0.0), yield_s, agents, index }
     }
 
     /// Whether an NPC of this archetype at `place` could have to make room for another, whichever way it runs.

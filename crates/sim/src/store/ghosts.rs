@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use throng_spatial::{NpcId, PlayerId, Quadtree, Rect, RegionId, Segment, Tick};
 
+use crate::state::crowd::Intent;
 use crate::state::hit::HitPayload;
 use crate::state::ids::EntityRef;
 
@@ -24,6 +25,7 @@ pub struct Ghost {
     pub evading: bool,
     /// A bit for each of [`crate::Rules::auras`] that the NPC has.
     pub auras: u64,
+    pub intent: Intent,
 }
 
 /// One NPC's hit on another.
@@ -82,7 +84,12 @@ impl Ghosts {
     }
 
     pub fn query(&self, area: Rect, mut visit: impl FnMut(&Ghost)) {
-        self.index.query(area, |key, _| visit(&self.merged[key as usize].0));
+        self.query_with_regions(area, |ghost, _| visit(ghost));
+    }
+
+    /// As `query`, with the region that sent each ghost.
+    pub fn query_with_regions(&self, area: Rect, mut visit: impl FnMut(&Ghost, RegionId)) {
+        self.index.query(area, |key, _| visit(&self.merged[key as usize].0, self.merged[key as usize].1));
     }
 }
 

@@ -1,6 +1,7 @@
 //! A region's arrays, indexes and caches.
 
 pub(crate) mod avoidance;
+pub(crate) mod bodies;
 pub(crate) mod chase;
 pub(crate) mod decision_log;
 pub(crate) mod director;

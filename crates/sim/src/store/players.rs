@@ -77,6 +77,7 @@ pub struct Players {
     /// The targetable players, keyed by index in `by_id`.
     index: Quadtree,
     widest_box_m: f32,
+    has_solid: bool,
 }
 
 impl Players {
@@ -104,6 +105,7 @@ impl Players {
             }
         }));
         self.widest_box_m = self.by_id.iter().map(|player| player.box_m.max_element()).fold(0.0, f32::max);
+        self.has_solid = self.by_id.iter().any(|player| player.is_solid);
         let targetable = (0..).zip(&self.by_id).filter(|(_, player)| player.targetable);
         self.index.rebuild(targetable.map(|(key, player)| (key, player.position)));
     }
@@ -120,6 +122,15 @@ impl Players {
 
     pub(crate) fn targetable(&self) -> impl Iterator<Item = &Player> {
         self.by_id.iter().filter(|player| player.targetable)
+    }
+
+    /// The players that a solid NPC cannot walk through.
+    pub(crate) fn with_bodies(&self) -> impl Iterator<Item = &Player> {
+        self.by_id.iter().filter(|player| player.targetable || player.is_solid)
+    }
+
+    pub(crate) fn has_solid(&self) -> bool {
+        self.has_solid
     }
 
     pub(crate) fn widest_box_m(&self) -> f32 {

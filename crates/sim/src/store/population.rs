@@ -99,6 +99,8 @@ pub struct Population {
     pub cross_group: SlotSet,
     /// Living NPCs that keep apart, and that follow a route or watch a player.
     pub long_stops: SlotSet,
+    /// Living NPCs that are solid, travel under an order, or are held up by other bodies.
+    pub crowd: SlotSet,
     /// Living projectiles, and NPCs that hurt by touch.
     pub colliders: SlotSet,
     /// Living NPCs that have an aura.
@@ -129,6 +131,7 @@ impl Population {
             keeps_region_awake: SlotSet::default(),
             cross_group: SlotSet::default(),
             long_stops: SlotSet::default(),
+            crowd: SlotSet::default(),
             colliders: SlotSet::default(),
             aura_holders: SlotSet::default(),
             npc_count: 0,
@@ -172,6 +175,7 @@ impl Population {
             calls_for_help: npc.calls_for_help(rules),
             evading: npc.is_evading(),
             auras: npc.auras(rules),
+            intent: npc.intent(rules),
         }
     }
 
@@ -209,7 +213,7 @@ impl Population {
             || npc.ordered_victim().is_some()
             || npc.owner(rules).is_some()
             || npc.combat.as_ref().is_some_and(|combat| {
-                combat.engaged && (archetype.help_m > 0.0 || archetype.keeps_apart)
+                combat.engaged && (archetype.help_m > 0.0 || archetype.keeps_apart && !archetype.is_solid)
                     || combat.threats.iter().any(|it| matches!(it.entity, EntityRef::Npc(..)))
             });
         if archetype.keeps_apart || !rules.routes.is_empty() {
@@ -220,11 +224,17 @@ impl Population {
                     && self.entry(self.group_of(slot)).group.spawner.is_some_and(is_route)
             };
             let is_watching = npc.target().is_some() && !npc.is_engaged();
-            self.long_stops
-                .set(slot, archetype.keeps_apart && npc.is_alive() && (is_watching || has_route()));
+            self.long_stops.set(
+                slot,
+                archetype.keeps_apart
+                    && !archetype.is_solid
+                    && npc.is_alive()
+                    && (is_watching || has_route()),
+            );
         }
         self.keeps_region_awake.set(slot, npc.keeps_region_awake(rules));
         self.cross_group.set(slot, is_cross_group && npc.is_alive());
+        self.crowd.set(slot, npc.is_in_crowd(archetype) && npc.is_alive());
         self.colliders.set(slot, collides && npc.is_alive());
     }
 
@@ -382,6 +392,7 @@ impl Population {
             &mut self.keeps_region_awake,
             &mut self.cross_group,
             &mut self.long_stops,
+            &mut self.crowd,
             &mut self.colliders,
             &mut self.aura_holders,
         ] {

@@ -394,7 +394,7 @@ fn patrol(ctx: &mut ThinkCtx, starting: bool) {
 }
 
 fn patrol_deadline(ctx: &ThinkCtx, _: &Task) -> Tick {
-    let (arrival, group) = (ctx.npc().motion.arrival(), ctx.shared());
+    let (arrival, group) = (ctx.npc().walk_ends_at(), ctx.shared());
     match ctx.route() {
         // The member stands where the formation will pass, or waits for a door.
         Some(_) if arrival <= ctx.now && ctx.now < group.home.arrival() => {
@@ -405,9 +405,11 @@ fn patrol_deadline(ctx: &ThinkCtx, _: &Task) -> Tick {
     }
 }
 
-/// A cornered NPC that cannot get away uses its attacks, if its brain ever does.
+/// An NPC that walls or bodies have cornered, and that cannot get away uses its attacks, if its brain ever does.
 fn fight_back(ctx: &mut ThinkCtx, _: &Task) {
-    if ctx.archetype.role.attacks && ctx.combat().is_some_and(|combat| combat.cornered) && has_arrived(ctx) {
+    let is_cornered = ctx.combat().is_some_and(|combat| combat.cornered) && has_arrived(ctx);
+    if ctx.archetype.role.attacks && (is_cornered || ctx.npc().detour().is_some_and(|detour| detour.is_idle))
+    {
         use_any_ability(ctx, true);
     }
 }

@@ -1,4 +1,5 @@
-//! Local avoidance: keeps NPCs in combat apart, and spreads them round their target.
+//! Local avoidance: keeps NPCs in combat apart, and spreads them round their target. They may still pass through each
+//! other. Bodies that may not are kept apart by the crowd pass.
 //!
 //! The NPC that is nearer to its own target has priority. That is a strict order, so the first NPC is never held up,
 //! and no cycle of NPCs can deadlock.
@@ -42,6 +43,8 @@ const STACKED_CHECK_S: f32 = 0.7;
 pub fn keep_apart(ctx: &mut ThinkCtx, previous_segment: Segment) {
     let motion = ctx.npc().motion;
     if !ctx.archetype.keeps_apart
+        || ctx.archetype.is_solid
+        || ctx.npc().detour().is_some()
         || matches!(ctx.movement(), Movement::Escape | Movement::Fly)
         || is_movement_blocked(ctx)
         || matches!(ctx.npc().order_kind(), Some(OrderKind::GoTo(_) | OrderKind::Follow(_)))

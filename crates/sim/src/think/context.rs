@@ -338,7 +338,9 @@ impl<'a> ThinkCtx<'a> {
 
     /// Asks the placement pass to see that the NPC has room at its destination.
     pub fn request_placement(&mut self, placing: Placing) {
-        if self.archetype.keeps_apart {
+        // The crowd pass finds room for a solid NPC that walks.
+        let is_needed = !self.archetype.is_solid || matches!(placing, Placing::Settle | Placing::Jump);
+        if self.archetype.keeps_apart && is_needed {
             self.out.placements.push((self.slot(), placing));
         }
     }
@@ -387,7 +389,17 @@ impl<'a> ThinkCtx<'a> {
         self.out.mark_maybe_outside(self.group.key, self.group.entry);
     }
 
+    /// Ends the walk that other bodies have interrupted, if there is one. The NPC keeps its segment.
+    #[inline]
+    pub fn drop_detour(&mut self) {
+        if self.npc().detour().is_some() {
+            self.edit_extras(|extras| (extras.crowd.detour, extras.crowd.push) = (None, None));
+            self.mark_changed();
+        }
+    }
+
     pub fn set_motion(&mut self, motion: Segment) {
+        self.drop_detour();
         let npc = self.npc_mut();
         if motion.is_standing() && npc.held_facing().is_none() {
             npc.facing = Facing::towards(npc.motion.direction());

@@ -87,6 +87,7 @@ pub fn continue_dash(ctx: &mut ThinkCtx, ability: &Ability) -> bool {
     if let Dash::Charge(_) = dash {
         sweep_charge(ctx, ability);
     }
+    ctx.drop_detour();
     // On a level a charge follows the ground, with a segment for each slope.
     let follows_ground = ctx.env.nav.is_level() && matches!(dash, Dash::Charge(_));
     let motion = ctx.npc().motion;

@@ -8,7 +8,7 @@ use crate::output::Placing;
 use crate::rng::RngStream;
 use crate::think::context::ThinkCtx;
 use crate::think::home::{home_position, is_cut_off_from_home};
-use crate::think::locomotion::{current_speed, go_to, has_arrived, jump_to, speed_at, stand};
+use crate::think::locomotion::{current_speed, go_to, has_arrived, is_crowded_out, jump_to, speed_at, stand};
 
 /// Home counts as reached within this distance, since a home may be moving.
 const AT_HOME_M: f32 = 1.0;
@@ -31,9 +31,11 @@ pub fn wander(ctx: &mut ThinkCtx) {
 pub fn is_home(ctx: &ThinkCtx) -> bool {
     let (home, nav) = (home_position(ctx), &ctx.env.nav);
     let distance_m = home.truncate().distance(ctx.position);
+    let range_m = ctx.archetype.wander_m + AT_HOME_M;
     is_within(home, ctx.place(), AT_HOME_M)
-        || distance_m <= ctx.archetype.wander_m + AT_HOME_M && nav.is_way_open(ctx.place(), home)
+        || distance_m <= range_m && nav.is_way_open(ctx.place(), home)
         || is_cut_off_from_home(ctx)
+        || is_crowded_out(ctx) && ctx.npc().path.as_ref().is_some_and(|it| is_within(it.goal, home, range_m))
         || has_arrived(ctx) && ctx.npc().path.as_ref().is_some_and(|it| is_within(it.goal, home, AT_HOME_M))
 }
 
@@ -45,7 +47,7 @@ pub fn has_fixed_post(ctx: &ThinkCtx) -> bool {
 /// The earliest tick at which [`is_home`] can hold, if the NPC keeps its segment.
 pub fn home_no_sooner_than(ctx: &ThinkCtx) -> Tick {
     // A home on a route may move towards the NPC, and a door may shut on a home.
-    if ctx.route().is_some() || ctx.env.nav.has_walls() || has_arrived(ctx) {
+    if ctx.route().is_some() || ctx.env.nav.has_walls() || has_arrived(ctx) || ctx.npc().detour().is_some() {
         return ctx.now;
     }
     let left_m = home_position(ctx).distance(ctx.place()) - ctx.archetype.wander_m - 2.0 * AT_HOME_M;

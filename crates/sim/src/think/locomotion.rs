@@ -47,7 +47,12 @@ pub fn speed_at(ctx: &ThinkCtx, pace: Pace) -> Speed {
 
 #[inline]
 pub fn has_arrived(ctx: &ThinkCtx) -> bool {
-    ctx.now >= ctx.npc().motion.arrival() && ctx.npc().path.as_deref().is_none_or(NavPath::is_over)
+    ctx.now >= ctx.npc().walk_ends_at() && ctx.npc().path.as_deref().is_none_or(NavPath::is_over)
+}
+
+/// Whether the NPC has stopped short of its goal because other bodies stand there. That counts as arriving.
+pub fn is_crowded_out(ctx: &ThinkCtx) -> bool {
+    ctx.npc().path.as_ref().is_some_and(|path| path.status == PathStatus::CrowdedOut)
 }
 
 pub fn stand(ctx: &mut ThinkCtx) {
@@ -57,6 +62,7 @@ pub fn stand(ctx: &mut ThinkCtx) {
 
 /// Stops the NPC, and keeps its path for later. An NPC on a link stops at the far end.
 pub fn pause(ctx: &mut ThinkCtx) {
+    ctx.drop_detour();
     let motion = ctx.npc().motion;
     if ctx.now < motion.arrival() && !ctx.npc().is_crossing() {
         let standing = Segment::standing(motion.position(ctx.now), motion.speed(), ctx.now);
@@ -117,9 +123,12 @@ pub fn move_to(ctx: &mut ThinkCtx, goal: Vec3, speed: Speed) {
     }
 }
 
-/// Whether the NPC's segment is a walk to `place`.
+/// Whether the NPC's segment, or else its detour, is a walk to `place`.
 #[inline]
 pub fn segment_ends_at(ctx: &ThinkCtx, place: Vec3) -> bool {
+    if let Some(detour) = ctx.npc().detour() {
+        return is_within(detour.end, place, SAME_PLACE_M);
+    }
     let motion = &ctx.npc().motion;
     motion.ends_at(place.truncate()) && is_same_floor(ctx.env.nav.place_of(motion.to()), place)
 }
@@ -132,10 +141,17 @@ pub fn walk_straight(ctx: &mut ThinkCtx, goal: Vec3, speed: Speed) {
 }
 
 /// Starts a segment towards `corner` and returns its end, which is short of `corner` if the slope changes on the
-/// way. An NPC on a link keeps its segment.
+/// way. An NPC on a link keeps its segment. So does an NPC with a detour, which then leads to `corner`.
 pub fn start_segment(ctx: &mut ThinkCtx, corner: Vec3, speed: Speed) -> Vec3 {
     if ctx.env.nav.is_level() && ctx.npc().is_crossing() {
         return ctx.place();
+    }
+    let position = ctx.position;
+    if let Some(detour) =
+        ctx.npc_mut().extras.as_mut().and_then(|it| it.crowd.detour.as_mut()).filter(|_| speed.0 > 0)
+    {
+        detour.redirect(position, corner, speed);
+        return corner;
     }
     let end =
         if ctx.env.nav.has_heights() { ctx.walker().next_slope_change(ctx.place(), corner) } else { corner };
@@ -171,7 +187,7 @@ pub fn request_path(ctx: &mut ThinkCtx, path: NavPath) {
 
 /// Starts the next segment of the path, if the current segment has ended.
 pub fn follow_path(ctx: &mut ThinkCtx) {
-    let (place, now, is_resting) = (ctx.place(), ctx.now, ctx.now >= ctx.npc().motion.arrival());
+    let (place, now, is_resting) = (ctx.place(), ctx.now, ctx.now >= ctx.npc().walk_ends_at());
     let may_walk = is_resting && !is_movement_blocked(ctx);
     let Some(path) = &mut ctx.npc_mut().path else { return };
     let is_reached = |corner: &mut Corner| corner.link.is_none() && is_within(corner.at, place, SAME_PLACE_M);
@@ -204,7 +220,7 @@ pub fn path_deadline(ctx: &ThinkCtx) -> Tick {
         Some(NavPath { status: PathStatus::Requested(_), .. }) => ctx.now.after(1),
         Some(NavPath { status: PathStatus::Breaching(_), corners, .. }) if corners.is_empty() => Tick::NEVER,
         Some(path) if path.is_over() && has_arrived(ctx) => path.retry_at.max(ctx.now.after(1)),
-        Some(_) => ctx.npc().motion.arrival().max(ctx.now.after(1)),
+        Some(_) => ctx.npc().walk_ends_at().max(ctx.now.after(1)),
     }
 }
 
@@ -239,6 +255,7 @@ pub fn steer(ctx: &mut ThinkCtx, goal: Vec3, speed: Speed) {
     if speed.0 == 0 {
         stand(ctx);
     } else if motion.speed() != speed
+        || ctx.npc().detour().is_some()
         || !segment_still_valid(motion, ctx.position, goal.truncate(), ctx.now, ctx.rules.rate)
     {
         start_segment(ctx, goal, speed);
@@ -247,13 +264,13 @@ pub fn steer(ctx: &mut ThinkCtx, goal: Vec3, speed: Speed) {
 
 /// Continues to the same destination at the NPC's current speed for `pace`.
 pub fn update_speed(ctx: &mut ThinkCtx, pace: Pace) {
-    let (speed, motion) = (speed_at(ctx, pace), ctx.npc().motion);
+    let speed = speed_at(ctx, pace);
     if is_carried(ctx) {
         return;
     }
     ctx.npc_mut().path.iter_mut().for_each(|path| path.speed = speed);
-    if ctx.now < motion.arrival() && motion.speed() != speed {
-        start_segment(ctx, ctx.env.nav.place_of(motion.to()), speed);
+    if ctx.now < ctx.npc().walk_ends_at() && ctx.npc().walk_speed() != speed {
+        start_segment(ctx, ctx.env.nav.place_of(ctx.npc().walk_end()), speed);
     }
 }
 
@@ -261,7 +278,9 @@ pub fn update_speed(ctx: &mut ThinkCtx, pace: Pace) {
 pub fn repair_path(ctx: &mut ThinkCtx) {
     let (npc, walker, mut from) = (ctx.npc(), ctx.walker(), ctx.place());
     let corners = npc.path.iter().flat_map(|path| path.corners.iter().rev().copied());
-    let is_clear = std::iter::once(npc.motion.to().into()).chain(corners).all(|Corner { at, link }| {
+    let detour = npc.detour().into_iter().flat_map(|it| it.corners.iter().rev().copied().chain([it.end]));
+    let mut corners = std::iter::once(npc.motion.to()).chain(detour).map(Corner::from).chain(corners);
+    let is_clear = corners.all(|Corner { at, link }| {
         let from = std::mem::replace(&mut from, at);
         if link.is_some() { walker.is_free(at) } else { walker.can_walk(from, at) }
     });
@@ -272,7 +291,7 @@ pub fn repair_path(ctx: &mut ThinkCtx) {
         return stand(ctx);
     }
     let (goal, was_walking) = (ctx.destination(), !has_arrived(ctx));
-    let speed = npc.path.as_ref().map_or(npc.motion.speed(), |path| path.speed);
+    let speed = npc.path.as_ref().map_or(npc.walk_speed(), |path| path.speed);
     stand(ctx);
     step_out_of_walls(ctx);
     if was_walking && (!is_movement_blocked(ctx) || ctx.npc().is_crossing()) {

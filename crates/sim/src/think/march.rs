@@ -79,7 +79,9 @@ pub fn continue_march(ctx: &mut ThinkCtx, march: March) -> bool {
     let leg = ctx.npc().path.as_deref().filter(|path| path.beyond_m.is_some());
     match leg.map(|leg| leg.status) {
         _ if march.area.is_none() || march_speed(ctx).0 == 0 => stand(ctx),
-        Some(PathStatus::Complete) if has_arrived(ctx) => return march.player.is_none(),
+        Some(PathStatus::Complete | PathStatus::CrowdedOut) if has_arrived(ctx) => {
+            return march.player.is_none();
+        }
         Some(PathStatus::Near | PathStatus::Blocked) if has_arrived(ctx) => wait(ctx),
         Some(_) => {}
         None if march.is_waiting && !is_time(ctx, WAITING_CHECK_S) => {}

@@ -19,8 +19,10 @@ pub(crate) mod engagement;
 pub(crate) mod facing;
 pub(crate) mod fleeing;
 pub(crate) mod flight;
+pub(crate) mod giving_way;
 pub(crate) mod health;
 pub(crate) mod hearing;
+pub(crate) mod held_up;
 pub(crate) mod hits;
 pub(crate) mod home;
 pub(crate) mod homing;
@@ -47,11 +49,13 @@ pub(crate) mod shapes;
 pub(crate) mod sleep;
 pub(crate) mod spawn_details;
 pub(crate) mod status;
+pub(crate) mod steering;
 pub(crate) mod threat;
 pub(crate) mod travel;
 pub(crate) mod turning;
 pub(crate) mod variables;
 pub(crate) mod victims;
+pub(crate) mod way_round;
 
 use throng_spatial::Segment;
 

@@ -14,8 +14,8 @@ use crate::think::casting::use_any_ability;
 use crate::think::context::{TargetInfo, ThinkCtx};
 use crate::think::home::set_home;
 use crate::think::locomotion::{
-    GOAL_SLACK_M, current_speed, has_arrived, is_carried, is_movement_blocked, move_to, move_to_moving_goal,
-    stand, steer,
+    GOAL_SLACK_M, current_speed, has_arrived, is_carried, is_crowded_out, is_movement_blocked, move_to,
+    move_to_moving_goal, stand, steer,
 };
 use crate::think::march::{continue_march, edit_march};
 use crate::think::perception::{TargetLookup, locate, player_info};
@@ -126,6 +126,7 @@ pub fn execute_order(ctx: &mut ThinkCtx) {
                 ctx.request_placement(Placing::Walk);
             }
             if has_arrived(ctx) || ctx.archetype.run.0 == 0 {
+                let is_near = is_near || is_crowded_out(ctx);
                 return end_order(ctx, if is_near { OrderResult::Done } else { OrderResult::Unreachable });
             }
         }

@@ -62,6 +62,7 @@ fn knock_back(ctx: &mut ThinkCtx, from: Vec2, distance_m: f32) {
     let end = ctx.walker().walk_towards(ctx.place(), ctx.position + away * distance_m);
     halt_tasks(ctx);
     halt_route(ctx);
+    ctx.drop_detour();
     ctx.npc_mut().path = None;
     ctx.npc_mut().facing = current_facing(ctx);
     throw(ctx, end, Speed::from_metres_per_second(distance_m / KNOCKBACK_S));

@@ -19,7 +19,8 @@ use crate::think::facing::{current_facing, direction_to, end_walk};
 use crate::think::hearing::remember_noise;
 use crate::think::home::own_home;
 use crate::think::locomotion::{
-    GOAL_SLACK_M, SAME_PLACE_M, current_speed, has_arrived, move_to, move_to_moving_goal, stand,
+    GOAL_SLACK_M, SAME_PLACE_M, current_speed, has_arrived, is_crowded_out, move_to, move_to_moving_goal,
+    stand,
 };
 
 /// How many points of an area are tried for free ground.
@@ -87,11 +88,17 @@ fn home_on_arrival(task: &Task, goal: Vec3) -> Option<OwnHome> {
     (task.anchor != Anchor::Spawn).then_some(OwnHome::At(goal))
 }
 
+fn is_crowded_out_of(ctx: &ThinkCtx, goal: Vec3) -> bool {
+    is_crowded_out(ctx)
+        && ctx.npc().path.as_ref().is_some_and(|path| path.goal.distance(goal) <= GOAL_SLACK_M)
+}
+
 fn is_at(ctx: &ThinkCtx, task: &Task, goal: Vec3) -> bool {
     let distance_m = goal.truncate().distance(ctx.position);
     let has_settled = || is_fixed_place(ctx, task.anchor) && own_home(ctx) == home_on_arrival(task, goal);
     (distance_m <= stopping_distance_m(ctx, task) || distance_m <= CROWD_M && has_settled())
         && ctx.env.nav.is_way_open(ctx.place(), goal)
+        || is_crowded_out_of(ctx, goal)
 }
 
 /// `go_to` fails while its place is unknown, or no path leads there.
@@ -126,11 +133,11 @@ pub fn go_to_place(ctx: &mut ThinkCtx) {
 
 /// The first tick at which `go_to` could be near enough.
 pub fn go_to_deadline(ctx: &ThinkCtx, task: &Task) -> Tick {
-    let (motion, next) = (&ctx.npc().motion, ctx.now.after(1));
+    let (npc, next) = (ctx.npc(), ctx.now.after(1));
     let Some(goal) = goal_of(ctx, task).filter(|_| !has_arrived(ctx)) else { return next };
     let left_m = goal.truncate().distance(ctx.position) - stopping_distance_m(ctx, task);
-    let ticks = (left_m / motion.speed().metres_per_tick(ctx.rules.rate)).ceil() as u32;
-    ctx.now.after(ticks).min(motion.arrival()).max(next)
+    let ticks = (left_m / npc.walk_speed().metres_per_tick(ctx.rules.rate)).ceil() as u32;
+    ctx.now.after(ticks).min(npc.walk_ends_at()).max(next)
 }
 
 pub fn stop_going_to(ctx: &mut ThinkCtx, task: &Task) {
@@ -217,7 +224,8 @@ pub fn walk_route(ctx: &mut ThinkCtx, index: u32) {
                 break;
             };
             move_to(ctx, goal, current_speed(ctx));
-            if !has_arrived(ctx) || goal.distance(ctx.place()) > GOAL_SLACK_M + ctx.archetype.radius_m {
+            let is_near = goal.distance(ctx.place()) <= GOAL_SLACK_M + ctx.archetype.radius_m;
+            if !has_arrived(ctx) || !(is_near || is_crowded_out(ctx)) {
                 break;
             }
         }
@@ -246,7 +254,7 @@ pub fn pause_at_waypoint(ctx: &mut ThinkCtx, progress: RouteProgress, signals: b
 /// When an NPC on a route next has something to do.
 pub fn route_deadline(ctx: &ThinkCtx) -> Tick {
     let pause_end = route_progress(ctx).filter(|it| it.arrived_at.is_some()).map(|it| pause_end(ctx, it));
-    pause_end.unwrap_or(ctx.npc().motion.arrival()).max(ctx.now.after(1))
+    pause_end.unwrap_or(ctx.npc().walk_ends_at()).max(ctx.now.after(1))
 }
 
 /// The route of the action `take_route`. `None` if the NPC's map has no such route, or the NPC cannot move.

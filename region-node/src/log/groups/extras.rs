@@ -8,7 +8,7 @@ use throng_sim::{
 };
 use throng_spatial::{NpcId, Tick};
 
-use super::modifiers;
+use super::{crowd, modifiers};
 use crate::convert::{
     self, finite, ground, player, point, read_area, read_place, read_who, vector, write_place, write_who,
 };
@@ -63,6 +63,7 @@ pub fn save(rules: &Rules, extras: &NpcExtras) -> log::NpcExtras {
             OwnHome::At(place) => write_place(Some(place)),
         }),
         route_progress,
+        crowd: crowd::save(&extras.crowd),
         crossing: extras
             .crossing
             .map(|Crossing { map, link }| npc_extras::Crossing { map: map.into(), link }),
@@ -82,6 +83,7 @@ pub fn load(rules: &Rules, archetype: u16, stored: &log::NpcExtras) -> NpcExtras
         own_home: stored.own_home.map(|home| read_place(home).map_or(OwnHome::Travelling, OwnHome::At)),
         route_progress: stored.route_progress.as_ref().and_then(|progress| load_progress(rules, progress)),
         crossing: stored.crossing.map(|it| Crossing { map: it.map as u16, link: it.link }),
+        crowd: stored.crowd.as_ref().map(crowd::load).unwrap_or_default(),
         ..NpcExtras::default()
     }
 }

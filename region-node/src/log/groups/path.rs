@@ -15,6 +15,7 @@ pub fn save(path: &NavPath) -> log::NavPath {
         PathStatus::Near => (nav_path::Status::Near, Tick(0)),
         PathStatus::Blocked => (nav_path::Status::Blocked, Tick(0)),
         PathStatus::Breaching(_) => (nav_path::Status::Breaching, Tick(0)),
+        PathStatus::CrowdedOut => (nav_path::Status::CrowdedOut, Tick(0)),
     };
     let has_heights = path.corners.iter().any(|corner| corner.at.z != 0.0);
     let has_links = path.corners.iter().any(|corner| corner.link.is_some());
@@ -57,6 +58,7 @@ pub fn load(stored: &log::NavPath) -> NavPath {
             nav_path::Status::Near => PathStatus::Near,
             nav_path::Status::Blocked => PathStatus::Blocked,
             nav_path::Status::Breaching => PathStatus::Breaching(stored.obstacle),
+            nav_path::Status::CrowdedOut => PathStatus::CrowdedOut,
         },
         retry_at: Tick(stored.retry_tick),
         beyond_m: stored.beyond_m.map(finite),

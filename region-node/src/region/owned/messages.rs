@@ -60,7 +60,7 @@ impl OwnedRegion {
     }
 
     pub fn handle_ghosts(&mut self, cx: &mut Context, ghosts: &Ghosts) {
-        if GhostSync::reports_combat(ghosts) {
+        if GhostSync::reports_activity(ghosts) {
             self.keep_awake(cx.now);
         }
         if let (LoadState::Live(loaded), false) =
