@@ -56,7 +56,9 @@ export class Obstacles {
     }
     for (const id of hit.filter((id) => standing.has(id))) standing.get(id).hitAtMs = nowMs;
     this.#removed = [...this.#removed, ...removed.flatMap((id) => standing.get(id) ?? [])].slice(-MAX_RUBBLE);
-    const fallen = fell.flatMap((id) => standing.get(id) ?? this.#removed.findLast((it) => it.id === id) ?? [])
+    const fallen = fell.flatMap((id) =>
+      standing.get(id) ?? this.#removed.findLast((it) => it.id === id) ?? []
+    )
       .map((obstacle) => ({ space, obstacle, atMs: nowMs }));
     this.fallen = [...this.fallen, ...fallen].slice(-MAX_RUBBLE);
     for (const id of removed) standing.delete(id);
