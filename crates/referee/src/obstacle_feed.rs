@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 use throng_proto::game::{Event, ObstacleState, event};
 use throng_spatial::{Footprint, Obstacle};
 
-use crate::avatar::Avatars;
+use crate::avatar::{Avatars, HOME};
 use crate::outbox::{EVERYONE, Outbox};
+use crate::rules::Rules;
 use crate::spaces::Spaces;
 
 /// Every client is sent the same obstacles, up to this many. A game with more would send each client those near it.
@@ -63,7 +64,11 @@ impl ObstacleFeed {
         }
     }
 
-    pub fn step(&mut self, spaces: &Spaces, avatars: &Avatars, out: &mut Outbox) {
+    pub fn step(&mut self, rules: &Rules, spaces: &Spaces, avatars: &Avatars, out: &mut Outbox) {
+        if rules.siege.is_some() {
+            // Clients must forget their walls even if the last wall fell while the referee was restarting.
+            self.shown.entry(HOME).or_default();
+        }
         self.shown.retain(|&space, _| spaces.get(space).is_some());
         for (space, changes) in std::mem::take(&mut self.changes) {
             messages(spaces, space, &changes, false).iter().for_each(|message| out.send(EVERYONE, message));

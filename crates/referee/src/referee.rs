@@ -275,7 +275,7 @@ impl Game {
         self.day.step(rules, &self.avatars, out);
         self.arcade.step(rules, &self.spaces, &mut self.avatars, out);
         self.siege.step(rules, &self.spaces, &self.avatars, out);
-        self.obstacle_feed.step(&self.spaces, &self.avatars, out);
+        self.obstacle_feed.step(rules, &self.spaces, &self.avatars, out);
         for avatar in self.avatars.values_mut() {
             let Some(space_terrain) = self.spaces.get(avatar.space) else { continue };
             avatar.advance(rules, space_terrain, out.tick, seconds);

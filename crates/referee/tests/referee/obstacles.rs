@@ -101,7 +101,8 @@ fn clients_are_told_of_each_change_hit_and_fall_and_a_newcomer_of_all_that_stand
 fn obstacle_that_fell_while_the_stream_was_cut_is_gone_for_players_and_clients() {
     let mut game = TestGame::new(false);
     game.step(stands(wall(&game, 3.0)));
-    let told = messages(&game.connect(joined(PLAYER, "Ada", false))).pop().unwrap();
+    game.connect(joined(PLAYER, "Ada", false));
+    let told = messages(&game.step(PlayResponse::default())).pop().unwrap();
     assert_eq!((&told["clear"], &told["set"]), (&json!(true), &json!([])));
     assert!(walk_east(&mut game) > 9.0);
 }
