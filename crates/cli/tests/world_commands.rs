@@ -257,6 +257,14 @@ fn the_guide_builds_a_boss_and_a_village_that_pass_their_tests_and_a_playtest() 
 }
 
 #[test]
+fn the_guide_to_hordes_passes_its_test() {
+    let dir = TempDir::new().unwrap();
+    examples(include_str!("../../../docs/designer/hordes.md"))
+        .for_each(|(path, text)| write(&dir, path, text));
+    throng(&dir, "test .").assert_output(0, &["1 passed, 0 failed"]);
+}
+
+#[test]
 fn a_playtest_writes_a_scenario_that_fails_until_the_mistake_is_gone() {
     let (dir, page) = (TempDir::new().unwrap(), include_str!("../../../docs/designer/playtesting.md"));
     let [(path, broken), (_, fixed)] = examples(page).collect::<Vec<_>>()[..] else { panic!("two worlds") };

@@ -75,6 +75,11 @@ impl Walls {
         now >= self.settled_at
     }
 
+    /// When the latest change settled, or will. `Tick(0)` if nothing has changed.
+    pub fn settled_at(&self) -> Tick {
+        self.settled_at
+    }
+
     /// The terrain that every region is sure to have. Until all has settled, that lacks the doors and the new obstacles.
     pub fn certain(&self, now: Tick) -> &Terrain {
         if self.is_settled(now) { &self.terrain } else { &self.all_open }

@@ -75,7 +75,7 @@ fn is_safe(scene: &Scene, track: &Track, player: PlayerId) -> bool {
     [0, body.trail.len() - 1].into_iter().all(|index| !can_get_at(scene, track, body, index))
 }
 
-/// Whether the NPC can walk to within range of the position at `index` in the body's trail.
+/// Whether the NPC can walk, or break its way, to within range of the position at `index` in the body's trail.
 fn can_get_at(scene: &Scene, track: &Track, body: Body, index: usize) -> bool {
     let (archetype, terrain, from, to) =
         (scene.archetype(track), scene.terrain, track.npc.place, body.trail[index]);
@@ -95,7 +95,7 @@ fn can_get_at(scene: &Scene, track: &Track, body: Body, index: usize) -> bool {
     if height_m > reach_m {
         return false;
     }
-    let (within_m, walker) = ((reach_m.powi(2) - height_m.powi(2)).sqrt(), scene.walker(track));
+    let (within_m, walker) = ((reach_m.powi(2) - height_m.powi(2)).sqrt(), scene.breaching_walker(track));
     walker.walk_towards(from, place.truncate()).distance(place) <= within_m
         || walker.nearest_reachable(from, place, within_m).is_some_and(|spot| {
             // The nearest spot may be over a far bridge while the NPC's own bank would do, so a long range is excused.

@@ -286,6 +286,12 @@ impl<'a> Scene<'a> {
         self.terrain.walker(archetype.radius_m).with_costs(costs).with_links(archetype.uses_links)
     }
 
+    /// As [`Self::walker`], but able to reach what lies behind any obstacle that the NPC can break.
+    pub fn breaching_walker(&self, track: &Track) -> Walker<'a> {
+        self.walker(track)
+            .with_breach(self.archetype(track).breach.map_or(f32::INFINITY, |it| it.m_per_health))
+    }
+
     /// Where an NPC would walk to join `body`, which may be in the air.
     pub fn place_of(&self, body: Body) -> Vec3 {
         self.terrain.place_under(body.position())
@@ -336,13 +342,21 @@ impl<'a> Scene<'a> {
         found
     }
 
-    /// Whether the NPC may be queuing behind another fighter.
+    /// Whether the NPC may be queuing: behind a fighter, a breacher or an NPC under an order, or at a solid body.
     pub fn is_crowded(&self, track: &Track) -> bool {
-        self.archetype(track).keeps_apart
-            && self
-                .find_neighbour(track, CROWD_GAP_M, |it| {
-                    it.npc.is_engaged && (it.npc.place.z - track.npc.place.z).abs() < CROWD_GAP_M
-                })
-                .is_some()
+        let archetype = self.archetype(track);
+        let is_in_the_way = |it: &Track| {
+            let is_busy =
+                it.npc.is_engaged || it.npc.is_breaching || it.npc.is_ordered && track.npc.is_ordered;
+            (archetype.is_solid || self.archetype(it).is_solid || archetype.keeps_apart && is_busy)
+                && (it.npc.place.z - track.npc.place.z).abs() < CROWD_GAP_M
+        };
+        self.find_neighbour(track, CROWD_GAP_M, is_in_the_way).is_some()
+            || archetype.is_solid && self.is_near_player(track, CROWD_GAP_M)
+    }
+
+    pub fn is_near_player(&self, track: &Track, gap_m: f32) -> bool {
+        let mut players = self.tracks.players.keys().filter_map(|&id| self.body(EntityRef::Player(id)));
+        players.any(|body| self.gap_m(track, body) < gap_m)
     }
 }

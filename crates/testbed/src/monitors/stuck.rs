@@ -34,6 +34,10 @@ const WAKING_TICKS: u64 = 3;
 const ASLEEP_S: f32 = 2.0;
 /// A new fact takes up to this long to reach every region.
 const FACTS_ARRIVE_S: f32 = 2.0;
+/// A marcher that waits at a sealed area may take this long to notice a distant opening.
+const NOTICES_OPENING_S: f32 = 10.0;
+/// How far ahead the cause of a queue may be.
+const QUEUE_M: f32 = 16.0;
 
 #[derive(Default)]
 pub struct ProgressMonitor {
@@ -73,6 +77,7 @@ impl ProgressMonitor {
         let npc = &track.npc;
         let target = npc.target.and_then(|target| scene.body(target)).filter(|body| body.is_present);
         match npc.action {
+            _ if npc.is_breaching => self.breach(scene, track),
             "attack" if self.withholds_blow(scene, track, target?) => {
                 Some("with its target in reach, and never struck".to_owned())
             }
@@ -85,8 +90,10 @@ impl ProgressMonitor {
             "patrol" => (scene.archetype(track).wander_m >= MIN_WANDER_M
                 && scene.seconds_since(track.moved_at) >= 1.0)
                 .then(|| "in the middle of a patrol".to_owned()),
+            "march" => march(scene, track),
             "go_home" => go_home(scene, track),
             "follow" => follow(scene, track),
+            "go_to" | "investigate" | "bolt" | "take_route" if is_in_queue(scene, track) => None,
             "go_to" if npc.is_ordered => Some("under an order to go somewhere, which did not end".to_owned()),
             "take_route" => take_route(scene, track),
             "go_to" | "investigate" | "bolt" => {
@@ -94,6 +101,15 @@ impl ProgressMonitor {
             }
             _ => None,
         }
+    }
+
+    fn breach(&self, scene: &Scene, track: &Track) -> Option<String> {
+        let every_s = scene.archetype(track).breach?.every_ticks as f32 * scene.tick_s();
+        let is_excused = scene.seconds_since(self.cast_at) <= every_s
+            || track.npc.has_long_cooldowns
+            || is_turning(scene, track)
+            || is_in_queue(scene, track);
+        (!is_excused).then(|| "with an obstacle to break, and never struck it".to_owned())
     }
 
     fn withholds_blow(&self, scene: &Scene, track: &Track, target: Body) -> bool {
@@ -115,6 +131,37 @@ impl ProgressMonitor {
 /// An NPC that turns slowly may need all its time to face a victim that circles it.
 fn is_turning(scene: &Scene, track: &Track) -> bool {
     scene.seconds_since(track.turned_at) < 1.0 && scene.seconds_since(track.moved_at) >= 1.0
+}
+
+/// Whether the NPC waits in a queue that has a cause. A crowd in which all want to go on, and none does, is stuck.
+fn is_in_queue(scene: &Scene, track: &Track) -> bool {
+    let is_cause = |it: &Track| {
+        let wants_to_go_on = it.npc.is_breaching
+            || ["go_to", "take_route"].contains(&it.npc.action)
+            || it.npc.action == "march" && has_way_to_march(scene, it);
+        !wants_to_go_on || scene.seconds_since(it.moved_at.max(it.landed_at).max(it.held_at)) < STUCK_S as f32
+    };
+    scene.is_crowded(track)
+        && (scene.is_near_player(track, QUEUE_M) || scene.find_neighbour(track, QUEUE_M, is_cause).is_some())
+}
+
+fn march(scene: &Scene, track: &Track) -> Option<String> {
+    (scene.seconds_since(scene.walls.settled_at()) > NOTICES_OPENING_S
+        && has_way_to_march(scene, track)
+        && !is_in_queue(scene, track))
+    .then(|| "on a march, with a way to its goal".to_owned())
+}
+
+/// Whether the marcher is clearly short of its goal, and could walk or break its way there.
+fn has_way_to_march(scene: &Scene, track: &Track) -> bool {
+    let (npc, walker) = (&track.npc, scene.breaching_walker(track));
+    let goal = match (npc.march_player, npc.march_area) {
+        (Some(player), _) => scene.body(EntityRef::Player(player)).map(|body| scene.place_of(body)),
+        (None, area) => area.and_then(|area| walker.place_in(area, area.rect.clamp(npc.ground()))),
+    };
+    goal.is_some_and(|goal| {
+        goal.distance(npc.place) > OUT_OF_PLACE_M && walker.is_free(goal) && walker.can_reach(npc.place, goal)
+    })
 }
 
 /// The longest pause that a route has for an NPC at `place`.

@@ -1,7 +1,7 @@
 //! What the monitors may know of an NPC. No other file of the monitors reads the simulation's state.
 
 use throng_sim::{EntityRef, Group, Npc, OrderKind, OwnHome, Placement, Rules, Stat};
-use throng_spatial::{NpcId, PlayerId, Telegraph, Tick, Vec2, Vec3};
+use throng_spatial::{Area, NpcId, PlayerId, Telegraph, Tick, Vec2, Vec3};
 
 use crate::walls::as_place;
 
@@ -37,6 +37,12 @@ pub struct NpcView {
     pub owner: Option<PlayerId>,
     /// The player whom an order says to follow.
     pub followed: Option<PlayerId>,
+    /// The area that a march leads to.
+    pub march_area: Option<Area>,
+    /// The player whom a march goes after.
+    pub march_player: Option<PlayerId>,
+    /// The NPC is going to an obstacle, waiting for a place at it, or striking it.
+    pub is_breaching: bool,
     pub is_ordered: bool,
     pub is_engaged: bool,
     pub is_evading: bool,
@@ -121,6 +127,9 @@ impl NpcView {
                     target: npc.target(),
                     owner: npc.owner(rules),
                     followed: if let Some(OrderKind::Follow(player)) = order { Some(player) } else { None },
+                    march_area: npc.march().and_then(|march| march.area),
+                    march_player: npc.march().and_then(|march| march.player),
+                    is_breaching: npc.breached_obstacle().is_some(),
                     is_ordered: order.is_some(),
                     is_engaged: npc.is_engaged(),
                     is_evading: npc.is_evading(),

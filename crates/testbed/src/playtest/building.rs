@@ -35,14 +35,18 @@ impl Builder {
         controls.player = controls.rng.below(controls.run.scenario.players.len() as u64) as usize;
         let Some(here) = controls.position() else { return };
         let npcs = npcs_near(controls, here);
-        let nearest = npcs.iter().map(|&(_, at)| at).min_by(|a, b| a.distance(here).total_cmp(&b.distance(here)));
+        let nearest =
+            npcs.iter().map(|&(_, at)| at).min_by(|a, b| a.distance(here).total_cmp(&b.distance(here)));
         let health = HEALTHS[controls.rng.below(HEALTHS.len() as u64) as usize];
         match (controls.rng.below(8), nearest) {
             (0 | 1, Some(npc)) => self.bar_the_way(controls, npc, here, health),
             (2, Some(npc)) => {
                 let footprint = match controls.rng.chance(0.5) {
                     true => Footprint::Circle { radius_m: 0.5 * (1 + controls.rng.below(5)) as f32 },
-                    false => Footprint::Box { size: Vec2::new(1.0, 1.0 + controls.rng.below(6) as f32), angle: 0.0 },
+                    false => Footprint::Box {
+                        size: Vec2::new(1.0, 1.0 + controls.rng.below(6) as f32),
+                        angle: 0.0,
+                    },
                 };
                 self.place(controls, npc, footprint, health);
             }
@@ -61,7 +65,12 @@ impl Builder {
     fn bar_the_way(&mut self, controls: &mut Controls, npc: Vec3, here: Vec3, health: Option<f32>) {
         let size = Vec2::new(0.5 * (1 + controls.rng.below(3)) as f32, 4.0 + controls.rng.below(16) as f32);
         let degrees = (here - npc).truncate().to_angle().to_degrees().round().rem_euclid(180.0);
-        self.place(controls, npc.midpoint(here), Footprint::Box { size, angle: degrees.to_radians() }, health);
+        self.place(
+            controls,
+            npc.midpoint(here),
+            Footprint::Box { size, angle: degrees.to_radians() },
+            health,
+        );
     }
 
     /// Places four walls round the player. The first may be weaker than the rest, and may leave a gap.
@@ -69,7 +78,8 @@ impl Builder {
         let half_m = 3.0 + controls.rng.below(5) as f32;
         let mut sides = [Vec2::X, Vec2::Y, Vec2::NEG_X, Vec2::NEG_Y];
         sides.rotate_left(controls.rng.below(4) as usize);
-        let mut first = Some(([0.0, 0.0, 3.0, 4.0][controls.rng.below(4) as usize], controls.rng.chance(0.4)));
+        let mut first =
+            Some(([0.0, 0.0, 3.0, 4.0][controls.rng.below(4) as usize], controls.rng.chance(0.4)));
         for side in sides {
             let (shortened_m, is_weak) = first.take().unwrap_or_default();
             let size = side.abs() + side.perp().abs() * (2.0 * half_m + 1.0 - shortened_m);
@@ -101,7 +111,8 @@ fn snap(point: Vec3) -> Vec3 {
 fn npcs_near(controls: &Controls, here: Vec3) -> Vec<(usize, Vec3)> {
     let run = &*controls.run;
     let wild = (0..run.ids.len()).filter(|&npc| run.scenario.npcs[npc].id.is_some());
-    let living = wild.filter_map(|npc| Some((npc, run.sample_npc(npc).filter(|it| it.npc.is_alive())?.position)));
+    let living =
+        wild.filter_map(|npc| Some((npc, run.sample_npc(npc).filter(|it| it.npc.is_alive())?.position)));
     living.filter(|(_, at)| at.distance(here) <= NEAR_M).collect()
 }
 
@@ -113,14 +124,16 @@ fn march(controls: &mut Controls, npcs: &[(usize, Vec3)], here: Vec3) {
     if controls.run.walls.terrain.is_level() {
         (area.low_m, area.high_m) = (here.z - 1.0, here.z + 2.0);
     }
-    let goal = if controls.rng.chance(0.3) { MarchGoal::Player(controls.id()) } else { MarchGoal::Area(area) };
+    let goal =
+        if controls.rng.chance(0.3) { MarchGoal::Player(controls.id()) } else { MarchGoal::Area(area) };
     let fights = controls.rng.chance(0.6);
     controls.march(npcs.iter().map(|&(npc, _)| npc).collect(), goal, fights);
 }
 
 /// Removes about half of the obstacles, or damages those that have health.
 fn knock_down(controls: &mut Controls) {
-    let mut standing: Vec<_> = controls.run.walls.terrain.obstacles().map(|it| (it.id, it.health.is_some())).collect();
+    let mut standing: Vec<_> =
+        controls.run.walls.terrain.obstacles().map(|it| (it.id, it.health.is_some())).collect();
     standing.sort_unstable();
     for (id, has_health) in standing {
         match controls.rng.below(4) {

@@ -1,13 +1,19 @@
 //! What a seeded player can do. Each method takes a scenario step, and records the same step as YAML.
 
 use throng_sim::Value;
-use throng_spatial::{PlayerId, Vec3};
-use throng_world::scenario::{Actor, Command, Destination, Health, OrderStep, PlayerAttribute, StepKind};
+use throng_spatial::{Area, Footprint, Obstacle, PlayerId, Vec2, Vec3};
+use throng_world::scenario::{
+    Actor, Command, DEFAULT_OBSTACLE_HEIGHT_M, Destination, Health, MarchGoal, OrderStep, PlayerAttribute,
+    StepKind,
+};
 use throng_world::write_point;
 
-use super::script::{Step, quote, round};
+use super::script::{Step, group_of, quote, round};
 use crate::rng::Rng;
 use crate::scenario::ScenarioRun;
+
+/// The timeout of a march.
+const MARCH_S: f32 = 40.0;
 
 pub struct Controls<'a, 's> {
     pub run: &'a mut ScenarioRun<'s>,
@@ -33,8 +39,14 @@ impl<'s> Controls<'_, 's> {
     /// A step that cannot be taken now, such as a walk by an absent player, is left out.
     fn step(&mut self, kind: StepKind, yaml: String, actors: &[&str]) {
         if self.run.apply_step(&kind).is_ok() {
-            let group = |name: &&str| name.split('.').next().unwrap_or_default().to_owned();
-            self.steps.push(Step { at: self.run.elapsed, yaml, actors: actors.iter().map(group).collect() });
+            let obstacle =
+                if let StepKind::PlaceObstacle(it) = kind { Some(obstacle_name(it.id)) } else { None };
+            self.steps.push(Step {
+                at: self.run.elapsed,
+                yaml,
+                actors: actors.iter().map(|name| group_of(name)).collect(),
+                obstacle,
+            });
         }
     }
 
@@ -164,6 +176,64 @@ impl<'s> Controls<'_, 's> {
         );
     }
 
+    fn write_box(&self, area: Area) -> String {
+        let [low_m, high_m] = if area.has_heights() { [area.low_m, area.high_m] } else { [0.0; 2] };
+        let [from, to] = [area.rect.min.extend(low_m), area.rect.max.extend(high_m)].map(|it| self.write(it));
+        format!("{{ from: {from}, to: {to} }}")
+    }
+
+    pub fn march(&mut self, npcs: Vec<usize>, goal: MarchGoal, fights: bool) {
+        let mut names: Vec<_> = npcs.iter().map(|&npc| self.npc_name(npc)).collect();
+        let (to, player) = match goal {
+            MarchGoal::Area(area) => (self.write_box(area), None),
+            MarchGoal::Player(_) => (self.name().to_owned(), Some(self.name())),
+        };
+        let yaml = format!("march: [{}], to: {to}, fight: {fights}, for: {MARCH_S}s", names.join(", "));
+        names.extend(player);
+        if !npcs.is_empty() {
+            self.step(StepKind::March { npcs, goal, fights, seconds: MARCH_S }, yaml, &names);
+        }
+    }
+
+    /// Places the obstacle, on a level with its base at `floor_m`. Returns false if it reaches past the map's edge.
+    pub fn place(&mut self, mut obstacle: Obstacle, floor_m: f32) -> bool {
+        let (half, shape) = match obstacle.footprint {
+            Footprint::Box { size, angle: 0.0 } => (size / 2.0, String::new()),
+            Footprint::Box { size, angle } => {
+                (size / 2.0, format!(", turn: {}deg", angle.to_degrees().round()))
+            }
+            Footprint::Circle { radius_m } => (Vec2::ZERO, format!(", radius: {radius_m}m")),
+        };
+        let corners = [obstacle.centre - half, obstacle.centre + half];
+        if !corners.iter().all(|&corner| self.run.world.rules.bounds().contains(corner)) {
+            return false;
+        }
+        if self.run.walls.terrain.is_level() {
+            (obstacle.low_m, obstacle.high_m) = (floor_m, floor_m + DEFAULT_OBSTACLE_HEIGHT_M);
+        }
+        let [from, to] = corners.map(|corner| self.write(corner.extend(floor_m)));
+        let area = if half == Vec2::ZERO { from } else { format!("{{ from: {from}, to: {to} }}") };
+        let health = obstacle.health.map(|it| format!(", health: {}", it.full)).unwrap_or_default();
+        let sight = if obstacle.blocks_sight { "" } else { ", blocks_sight: false" };
+        let yaml = format!("place: {}, area: {area}{shape}{health}{sight}", obstacle_name(obstacle.id));
+        self.step(StepKind::PlaceObstacle(obstacle), yaml, &[]);
+        true
+    }
+
+    pub fn remove_obstacle(&mut self, id: u64) {
+        let name = obstacle_name(id);
+        self.step(StepKind::RemoveObstacle(id), format!("remove: {name}"), &[&name]);
+    }
+
+    pub fn damage_obstacle(&mut self, id: u64, amount: f32) {
+        let name = obstacle_name(id);
+        self.step(
+            StepKind::DamageObstacle { id, amount, by: None },
+            format!("hit: {name}, damage: {amount}"),
+            &[&name],
+        );
+    }
+
     pub fn move_door(&mut self, name: String, open: bool) {
         let yaml = format!("{}: {}", if open { "open" } else { "shut" }, quote(&name));
         self.step(StepKind::Door { name, open }, yaml, &[]);
@@ -205,4 +275,9 @@ impl<'s> Controls<'_, 's> {
             &[],
         );
     }
+}
+
+/// A group's name ends in `_` and a number, so no group has such a name.
+fn obstacle_name(id: u64) -> String {
+    format!("wall{id}")
 }

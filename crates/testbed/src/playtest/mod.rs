@@ -3,6 +3,7 @@
 //! Each seed is a scenario that writes its own steps as it runs. So a finding can be replayed, shrunk and handed to the
 //! designer as a scenario file.
 
+mod building;
 mod cast;
 mod controls;
 mod dodging;

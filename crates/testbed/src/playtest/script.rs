@@ -36,8 +36,29 @@ pub struct Step {
     pub at: u32,
     /// The step's keys other than `at`, without braces.
     pub yaml: String,
-    /// The groups and players that the step names.
+    /// The groups, players and obstacles that the step needs.
     pub actors: Vec<String>,
+    /// The obstacle that the step places.
+    pub obstacle: Option<String>,
+}
+
+impl Step {
+    /// Cuts a march down to the groups that `exists` accepts, unless that leaves none.
+    fn keep_marchers(&mut self, exists: impl Fn(&String) -> bool) {
+        let Some((names, rest)) = self.yaml.strip_prefix("march: [").and_then(|it| it.split_once(']')) else {
+            return;
+        };
+        let (kept, dropped): (Vec<_>, Vec<_>) = names.split(", ").partition(|name| exists(&group_of(name)));
+        if !kept.is_empty() {
+            self.actors.retain(|actor| dropped.iter().all(|name| group_of(name) != *actor));
+            self.yaml = format!("march: [{}]{rest}", kept.join(", "));
+        }
+    }
+}
+
+/// A member's name without its number.
+pub fn group_of(name: &str) -> String {
+    name.split('.').next().unwrap_or_default().to_owned()
 }
 
 impl Script {
@@ -48,11 +69,17 @@ impl Script {
         script
     }
 
-    /// Removes the pets and steps that name a player or a group which the script no longer has.
+    /// Removes the pets and steps that name a player, a group or an obstacle which the script no longer has.
     pub fn remove_orphans(&mut self) {
         let is_player = |name: &str| self.players.iter().any(|&(player, _)| player == name);
         self.groups.retain(|group| group.owner.is_none_or(is_player));
-        let exists = |name: &String| is_player(name) || self.groups.iter().any(|group| group.name == *name);
+        let obstacles: Vec<_> = self.steps.iter().filter_map(|step| step.obstacle.clone()).collect();
+        let exists = |name: &String| {
+            is_player(name) || obstacles.contains(name) || self.groups.iter().any(|group| group.name == *name)
+        };
+        for step in &mut self.steps {
+            step.keep_marchers(exists);
+        }
         self.steps.retain(|step| step.actors.iter().all(exists));
     }
 

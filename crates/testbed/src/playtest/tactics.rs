@@ -11,6 +11,7 @@ use throng_terrain::Terrain;
 use throng_world::World;
 use throng_world::scenario::{Actor, Destination, OrderStep, Scenario, routes_of};
 
+use super::building::Builder;
 use super::controls::Controls;
 use super::dodging::{Dodger, harmful_telegraphs};
 use super::facts::FactSchedule;
@@ -110,13 +111,19 @@ pub struct Bots {
     bots: Vec<Bot>,
     dodgers: Vec<Dodger>,
     facts: FactSchedule,
+    builder: Option<Builder>,
+    /// Building has its own stream, so a seed's other choices do not depend on it.
+    building_rng: Rng,
     /// The names of the routes of the scenario's map.
     routes: Vec<String>,
 }
 
 impl Bots {
     pub fn new(mut rng: Rng, world: &World, scenario: &Scenario) -> Bots {
+        let mut building_rng = Rng(!rng.0);
         Bots {
+            builder: Builder::new(&mut building_rng),
+            building_rng,
             bots: scenario.players.iter().map(|_| Bot::default()).collect(),
             dodgers: scenario.players.iter().map(|_| Dodger::new(&mut rng)).collect(),
             facts: FactSchedule::new(&world.rules, &mut rng),
@@ -128,6 +135,9 @@ impl Bots {
     /// Takes this tick's steps in `run`, and adds them to `steps`.
     pub fn act(&mut self, run: &mut ScenarioRun, steps: &mut Vec<Step>) {
         let (rate, elapsed) = (run.world.rules.rate, run.elapsed);
+        if let Some(builder) = &mut self.builder {
+            builder.update(&mut Controls { run, rng: &mut self.building_rng, steps, player: 0 });
+        }
         let mut controls = Controls { run, rng: &mut self.rng, steps, player: 0 };
         if WAKE_AT_S.iter().any(|&seconds| rate.ticks(seconds) == elapsed) {
             wake_sleepers(&mut controls);

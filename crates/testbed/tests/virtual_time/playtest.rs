@@ -73,6 +73,24 @@ spawners: [{{ archetype: rat, groups: 6 }}]"
 }
 
 #[test]
+fn a_fault_that_only_building_brings_on_is_replayed_with_its_obstacles() {
+    // On open ground `go_to` fails only when an obstacle seals the rat in, or seals its goal off.
+    let world = "
+size: 40m
+archetypes:
+  rat:
+    sight: none
+    leash: 200m
+    tree:
+      selector:
+        - sequence: [{ do: go_to, to: [17, 20] }, { do: go_to, to: [23, 20] }]
+        - { do: stand, plays: chase, for: 20s }
+spawners: [{ archetype: rat, area: [20, 20], respawn: 1s }]";
+    let text = assert_found_until_fixed(world, FindingKind::WrongAnimation, (", plays: chase", ""));
+    assert!(text.contains("place: wall"), "{text}");
+}
+
+#[test]
 fn the_same_seeds_give_the_same_findings_whatever_else_is_played() {
     let world = compile(
         "
@@ -100,7 +118,7 @@ fn generated_worlds_compile_without_a_warning_and_have_every_feature() {
         let world = compile(text);
         assert!(world.warnings.is_empty() && !world.rules.spawners.is_empty(), "{text}");
     }
-    let features = "walls: pits: screens: doors: heights: route: pool: wedge std.companion phases: summon: raiders touch: members: overrides:";
+    let features = "walls: pits: screens: doors: heights: route: pool: wedge std.companion phases: summon: raiders touch: members: overrides: solid: breach:";
     let fights = "cone: line: circle: charge: leap: linger: lead: aura: turn: weights: go_to take_route one_way heading: hearing: npc_hits:";
     for feature in features.split(' ').chain(fights.split(' ')) {
         assert!(worlds.iter().any(|text| text.contains(feature)), "no world has `{feature}`");

@@ -34,7 +34,7 @@ pub use self::files::read_all;
 pub use self::findings::FindingKind;
 use self::groups::GroupSpawner;
 pub use self::groups::routes_of;
-pub use self::obstacles::ObstacleCheck;
+pub use self::obstacles::{DEFAULT_OBSTACLE_HEIGHT_M, ObstacleCheck};
 pub use self::steps::{MarchGoal, PlayerAttribute, Step, StepKind};
 use crate::coordinates::Coordinates;
 use crate::error::describe;

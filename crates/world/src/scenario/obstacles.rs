@@ -12,7 +12,7 @@ use crate::syntax::{Fields, Unit, Value};
 /// The keys of an expectation that only an obstacle takes. An obstacle also takes `health`.
 pub(super) const CHECK_KEYS: [&str; 3] = ["stands", "hits", "falls"];
 /// On a level, the height of an obstacle whose `area` is flat.
-const DEFAULT_HEIGHT_M: f32 = 3.0;
+pub const DEFAULT_OBSTACLE_HEIGHT_M: f32 = 3.0;
 const RADIUS_M: RangeInclusive<f64> = Obstacle::MIN_SIDE_M as f64..=Obstacle::MAX_SIDE_M as f64 / 2.0;
 
 /// A check of one obstacle, as the game server knows it.
@@ -49,7 +49,7 @@ pub(super) fn read_placement(actors: &Actors, name: Value, fields: &Fields) -> O
         }
         None => Footprint::Box { size, angle: fields.or("turn", 0.0, read_degrees).to_radians() },
     };
-    let high_m = if area.low_m == area.high_m { area.low_m + DEFAULT_HEIGHT_M } else { area.high_m };
+    let high_m = if area.low_m == area.high_m { area.low_m + DEFAULT_OBSTACLE_HEIGHT_M } else { area.high_m };
     let obstacle = Obstacle {
         low_m: area.low_m,
         high_m,

@@ -1,7 +1,7 @@
 //! Feeds the monitors doctored traces, which stay faulty however the simulation changes. Each fault is paired with the
 //! nearest behaviour that is allowed.
 
-use throng_spatial::{AimedShape, Shape, Telegraph, Vec2};
+use throng_spatial::{AimedShape, Obstacle, Shape, Telegraph, Vec2};
 use throng_world::Files;
 use throng_world::scenario::FindingKind::*;
 
@@ -9,6 +9,7 @@ use super::*;
 use crate::walls::as_place;
 
 mod levels;
+mod obstacles;
 
 /// A wall along x = 50 with a shut door in it, a river along x = 80 with no bridge, and a road.
 const WORLD: &str = "
@@ -25,6 +26,7 @@ archetypes:
     abilities:
       fire: { range: 20m, windup: 1s, shape: { circle: 4m }, linger: { for: 6s, every: 1s } }
       pounce: { range: 12m, windup: 1s, shape: { circle: 3m }, leap: 15m/s }
+  zombie: { run: 4m/s, solid: true, breach: { damage: 10 } }
   ghost: { keep_apart: false, leash: { reset: false } }
 ";
 const ANN: PlayerId = PlayerId(1);
@@ -40,6 +42,8 @@ struct Frame<'w> {
     other: Option<NpcView>,
     ann: Vec3,
     events: Vec<GameEvent>,
+    /// The obstacles that stand at this tick.
+    obstacles: Vec<Obstacle>,
 }
 
 impl Frame<'_> {
@@ -110,7 +114,7 @@ fn kinds(edit: impl Fn(&mut Frame)) -> Vec<FindingKind> {
 }
 
 fn kinds_in(world: &World, edit: impl Fn(&mut Frame)) -> Vec<FindingKind> {
-    let (walls, mut monitors) = (Walls::new(&world.rules.maps[0].terrain), Monitors::default());
+    let (mut walls, mut monitors) = (Walls::new(&world.rules.maps[0].terrain), Monitors::default());
     for tick in 0..120 {
         let (archetype, home) = (world.rules.find_archetype("wolf").unwrap(), Vec3::new(20.0, 20.0, 0.0));
         let wolf = NpcView {
@@ -126,14 +130,25 @@ fn kinds_in(world: &World, edit: impl Fn(&mut Frame)) -> Vec<FindingKind> {
             leader: home,
             ..NpcView::default()
         };
-        let mut frame =
-            Frame { world, tick, wolf, other: None, ann: Vec3::new(5.0, 95.0, 0.0), events: Vec::new() };
+        let mut frame = Frame {
+            world,
+            tick,
+            wolf,
+            other: None,
+            ann: Vec3::new(5.0, 95.0, 0.0),
+            events: Vec::new(),
+            obstacles: Vec::new(),
+        };
         frame.stands_at(home.x, home.y);
         frame.runs("stand", "idle");
         edit(&mut frame);
         monitors.events = frame.events;
         let ann = PlayerView { id: ANN, position: frame.ann, is_targetable: true, has_own_faction: false };
         let now = START.after(tick);
+        // The first tick's obstacles have stood since before the trace.
+        let changed_at = if tick == 0 { Tick(0) } else { now };
+        frame.obstacles.into_iter().for_each(|it| walls.set_obstacle(it, changed_at, world.rules.rate));
+        walls.settle_obstacles(now);
         monitors.observe(
             (world, &walls, now),
             [frame.wolf]

@@ -63,11 +63,11 @@ modifiers:
   dread: { aura: { radius: 8m, enemies: weary } }
 ";
 
-/// Adds `npc_hits`, `factions`, `modifiers` and `archetypes` to `text`.
-pub fn generate(rng: &mut Rng, text: &mut String) -> Vec<Kind> {
+/// Adds `npc_hits`, `factions`, `modifiers` and `archetypes` to `text`. `siege_rng` decides who is solid and who breaches.
+pub fn generate(rng: &mut Rng, siege_rng: &mut Rng, text: &mut String) -> Vec<Kind> {
     text.extend(sometimes(rng, 0.25, "npc_hits: game_server\n"));
     *text += &format!("{FACTIONS}{MODIFIERS}\narchetypes:\n");
-    let mut kinds = Vec::new();
+    let (mut kinds, is_siege) = (Vec::new(), siege_rng.chance(0.5));
     for (kind, chance, keys) in KINDS {
         if rng.chance(chance) {
             *text += &format!(
@@ -76,6 +76,11 @@ pub fn generate(rng: &mut Rng, text: &mut String) -> Vec<Kind> {
                 keys(rng).join("\n    "),
                 kind.faction
             );
+            if is_siege {
+                text.extend(sometimes(siege_rng, 0.5, "    solid: true\n"));
+                let breach = format!("    breach: {{ damage: {} }}\n", 5 + siege_rng.below(40));
+                text.extend(sometimes(siege_rng, if kind.name == "turret" { 0.0 } else { 0.6 }, &breach));
+            }
             kinds.push(kind);
         }
     }

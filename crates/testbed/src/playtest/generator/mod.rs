@@ -29,7 +29,7 @@ pub fn generate_world(seed: u64) -> anyhow::Result<String> {
     let empty = World::compile(&Files::from_texts([("world.yaml".to_owned(), text.clone())]))?;
     let mut places = Places { terrain: &empty.rules.maps[0].terrain, taken: Vec::new() };
     let (mut routes, mut spawners) = (town::generate(rng, &mut places, &mut text)?, String::new());
-    let kinds = archetypes::generate(rng, &mut text);
+    let kinds = archetypes::generate(rng, &mut Rng(!seed ^ 1 << 45), &mut text);
     for kind in kinds.iter().filter(|kind| kind.role != Role::NotSpawned) {
         for _ in 0..if kind.role == Role::Pack { 1 + rng.below(2) } else { 1 } {
             let Some(home) = places.take(rng, None) else { break };
