@@ -6,10 +6,11 @@ mod chase;
 #[path = "virtual_time/harness.rs"]
 mod harness;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use throng_testbed::Playtest;
+use throng_testbed::{Playtest, run_scenario};
+use throng_world::scenario::Scenario;
 use throng_world::{Files, World};
 
 /// How many seeds are played on each level.
@@ -69,6 +70,17 @@ spawners:
     )
 }
 
+/// Runs the scenarios that playtests have written for a level, if there are any.
+fn assert_regressions_pass(level: &str, world: &World) {
+    let dir = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/level_regressions");
+    let Ok(text) = std::fs::read_to_string(dir.join(format!("{level}.yaml"))) else { return };
+    for scenario in Scenario::parse(level, &text, &dir, Some(world)).unwrap() {
+        let report = run_scenario(world, &scenario).unwrap();
+        let failures: Vec<_> = report.modes.iter().flat_map(|mode| &mode.failures).collect();
+        assert!(report.ok, "{}: {failures:#?}", report.name);
+    }
+}
+
 /// With `THRONG_KEEP_WORLDS` set to a directory, the world is also written there, for `throng playtest`.
 fn assert_playtest_is_clean(level: &str) {
     let read = |name: &str| std::fs::read(data().join("nav").join(name)).expect("the level is there");
@@ -81,6 +93,7 @@ fn assert_playtest_is_clean(level: &str) {
         files.iter().for_each(|(name, bytes)| std::fs::write(dir.join(name), bytes).unwrap());
     }
     let world = World::compile(&Files::from_contents(files)).unwrap_or_else(|error| panic!("{error}"));
+    assert_regressions_pass(level, &world);
     let playtest = Playtest::run(&world, 1..1 + LEVEL_SEEDS, || ()).unwrap();
     let findings =
         playtest.findings().map(|it| format!("seed {}, {}: {}", it.seed, it.kind.name(), it.sentence));

@@ -28,6 +28,8 @@ pub const RING_APPROACH_M: f32 = 4.0;
 /// Farther than this from its target an NPC only drops back, and never waits twice in a row. Otherwise a horde would
 /// jam at each corner.
 const CROWD_M: f32 = 12.0;
+/// An NPC is in a crowd if the gap to another fighter is less than this.
+const CROWD_GAP_M: f32 = 1.9;
 const PLACES: usize = 16;
 /// The brain takes over again after this long, even if a slow has made a step aside take longer.
 const LONGEST_STEP_S: f32 = 3.0;
@@ -65,7 +67,11 @@ pub fn keep_apart(ctx: &mut ThinkCtx, previous_segment: Segment) {
         other.entity != entity && other.entity != target.entity && (other.distance_m, other.entity) < rank
     };
     let is_walking = ctx.now < motion.arrival();
-    let is_crowded = avoidance.overlaps(ctx.place(), radius_m, TOLERANCE, has_priority);
+    // An NPC that stopped on another fight in a narrow place could only step back, and would never get past.
+    let is_passing = is_walking && ctx.destination().distance(ctx.place()) > RING_APPROACH_M;
+    let is_crowded = avoidance.overlaps(ctx.place(), radius_m, TOLERANCE, |it| {
+        has_priority(it) && !(is_passing && it.is_standing && it.target != target.entity)
+    });
     let is_blocked = is_walking && {
         let ahead = ctx.env.nav.place_of(motion.position(ctx.after(YIELD_S)));
         avoidance.overlaps(ahead, radius_m, TOLERANCE, |it| {
@@ -142,6 +148,14 @@ pub fn is_taken_nearby(ctx: &ThinkCtx, place: Vec3) -> bool {
     ctx.archetype.keeps_apart
         && place.distance(ctx.place()) <= 4.0 * radius_m
         && ctx.env.avoidance.overlaps(place, radius_m, TOLERANCE, |it| it.entity != entity && it.is_standing)
+}
+
+/// Whether another fighter is near enough to have made the NPC step aside.
+pub fn is_in_crowd(ctx: &ThinkCtx) -> bool {
+    let entity = ctx.npc().entity_ref();
+    ctx.env
+        .avoidance
+        .overlaps(ctx.place(), ctx.archetype.radius_m + CROWD_GAP_M, 1.0, |it| it.entity != entity)
 }
 
 /// The nearest free place from which the NPC could attack.

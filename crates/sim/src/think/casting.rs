@@ -173,8 +173,10 @@ fn continue_cast(ctx: &mut ThinkCtx, cast: Cast) {
         TargetLookup::Gone | TargetLookup::Dead => return cancel_cast(ctx, CancelReason::TargetLost),
     };
     if !has_line_to(ctx, victim.position) {
+        // A level's triangles do not say whether they are a wall or a steep rise.
+        let nav = &ctx.env.nav;
         let is_glimpsed = ctx.target.is_some_and(|it| it.in_sight && it.info.entity == cast.victim)
-            && ctx.env.nav.is_way_open(ctx.place(), ctx.env.nav.place_under(victim.position));
+            && (nav.is_level() || nav.is_way_open(ctx.place(), nav.place_under(victim.position)));
         if !is_glimpsed || ctx.now >= cast.lands_at {
             cancel_cast(ctx, CancelReason::OutOfSight);
         }

@@ -9,7 +9,7 @@ use crate::nav::is_within;
 use crate::rng::RngStream;
 use crate::state::combat::{CombatState, Sighting, Threat};
 use crate::state::path::{NavPath, PathStatus};
-use crate::think::avoidance::RING_APPROACH_M;
+use crate::think::avoidance::{RING_APPROACH_M, is_in_crowd};
 use crate::think::context::{CurrentTarget, TargetInfo, ThinkCtx};
 use crate::think::facing::must_turn_first;
 use crate::think::fleeing::flee;
@@ -130,8 +130,9 @@ fn match_speed_of_target(ctx: &mut ThinkCtx, target: &TargetInfo) -> bool {
 /// point under the target, and be moved off it again. The margin covers those steps aside.
 fn is_as_near_as_height_allows(ctx: &ThinkCtx, target: &TargetInfo) -> bool {
     let near_m = stopping_distance_m(ctx.archetype, target) + WAITING_M;
+    let beyond_m = target.position.truncate().distance(ctx.position) - near_m;
     let margin_m = if has_arrived(ctx) { RING_APPROACH_M } else { 0.0 };
-    target.position.truncate().distance(ctx.position) <= near_m + margin_m && is_too_high_or_low(ctx, target)
+    beyond_m <= margin_m && is_too_high_or_low(ctx, target) && (beyond_m <= WAITING_M || is_in_crowd(ctx))
 }
 
 /// Moves towards the cheapest place from which to strike. Returns whether there is such a place, if that is known yet.

@@ -121,6 +121,9 @@ pub fn set_target_reachable(ctx: &mut ThinkCtx, is_reachable: bool) {
     combat.unreachable_deadline = combat.unreachable_deadline.or(give_up_at).filter(|_| !is_reachable);
     if let Some(threat) = combat.target_threat_mut().filter(|_| !is_reachable) {
         threat.deprioritized_until = deprioritized_until;
+        // An earlier search may have found a way to where the target was then.
+        let target = threat.entity;
+        combat.access.retain(|access| access.entity != target || !access.is_open);
     }
 }
 

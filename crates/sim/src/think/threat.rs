@@ -11,6 +11,7 @@ use crate::think::perception::{
     TargetLookup, has_line_to, is_in_keeping_range, last_seen_position, locate, perceives,
 };
 use crate::think::reach::{REACH_SLACK_M, is_in_range, is_melee, main_reach_m};
+use crate::think::reachability::{can_get_at, request_access};
 
 /// How long an NPC keeps an opponent that is unknown to the region, as opponents are just after a handoff or takeover.
 pub const UNKNOWN_TARGET_GRACE_S: f32 = 1.0;
@@ -255,7 +256,11 @@ fn update_threats(ctx: &mut ThinkCtx) {
                 && outranks(ctx, (rival, Some(other)), (kept, current), margins)
         };
     let chosen = match (kept, best) {
-        (Some(kept), Some((rival, Some(other)))) if may_switch(kept, rival, other) => best,
+        (Some(kept), Some((rival, Some(other))))
+            if may_switch(kept, rival, other) && may_return_to(ctx, &rival, &other.info) =>
+        {
+            best
+        }
         _ => kept.or(best),
     };
     ctx.target = chosen.and_then(|(_, target)| target);
@@ -264,6 +269,19 @@ fn update_threats(ctx: &mut ThinkCtx) {
     if kept.is_none() {
         combat.taunted_until = Tick(0);
     }
+}
+
+/// Whether the NPC may turn to a rival. A rival that the NPC has given up before must first be found reachable, or the NPC
+/// would turn round every few seconds only to find out again that it is not.
+fn may_return_to(ctx: &mut ThinkCtx, rival: &Threat, info: &TargetInfo) -> bool {
+    let is_target_reachable = ctx.combat().is_some_and(|combat| combat.unreachable_deadline.is_none());
+    if rival.deprioritized_until == Tick(0) || !is_target_reachable {
+        return true;
+    }
+    can_get_at(ctx, info).unwrap_or_else(|| {
+        request_access(ctx, info);
+        false
+    })
 }
 
 /// Updates what the NPC knows of an opponent. `None` if the threat is to be dropped, and `Some(None)` while the opponent
