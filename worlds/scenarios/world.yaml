@@ -26,6 +26,7 @@ archetypes:
   escort: { extends: grunt, sight: 0m }
   # It stands where it is put, and no hit staggers it.
   ogre: { extends: grunt, health: 1000, wander: 0m, settings: { stun_above: 100%, rally_time: 0.1s } }
+  sapper: { extends: grunt, wander: 0m, breach: { damage: 20 } }
   coward: { extends: ogre, leash: 100m, settings: { flee_below: 30% } }
   crier: { extends: ogre, sight: 3m, help: 12m }
   runaway: { extends: coward, help: 12m }

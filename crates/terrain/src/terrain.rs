@@ -278,6 +278,11 @@ impl Terrain {
         self.changes.revision
     }
 
+    /// Grows whenever a change to an obstacle's health may change what a flow field answers.
+    pub fn health_revision(&self) -> u64 {
+        self.health_changes.revision
+    }
+
     /// Whether a door or an obstacle within `rect` has changed since `revision`. After more than 1,024 changes anywhere,
     /// this is always true.
     pub fn has_changed_in(&self, rect: Rect, revision: u64) -> bool {

@@ -36,7 +36,7 @@ pub fn next_leg(
         return (leg(PathStatus::Complete, Some(own.into()), 0), 0.0);
     }
     let field = fields.get(ctx.rules, ctx.npc().archetype, area, ctx.now);
-    let (flow, steps) = field.lead(walker, place, max_steps);
+    let (flow, steps) = field.lead(ctx.env.nav.terrain(), walker, place, max_steps);
     let is_sealed = matches!(flow, Flow::Nearest | Flow::Walk { is_sealed: true, .. });
     edit_march(ctx.npc_mut(), |march| march.is_sealed = is_sealed);
     match flow {

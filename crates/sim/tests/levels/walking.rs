@@ -1,7 +1,7 @@
 //! Spawning and walking on stacked floors.
 
-use throng_sim::{Command, CommandId, GameEvent, Input, OrderResult, Outcome, Receipt, SpawnCommand};
-use throng_spatial::Vec3;
+use throng_sim::{Command, CommandId, GameEvent, Input, March, OrderResult, Outcome, Receipt, SpawnCommand};
+use throng_spatial::{Area, Obstacle, Rect, Vec3};
 
 use super::{SHUT_STAIRS, guard_world, native, world};
 use crate::harness::{PLAYER, Run};
@@ -194,4 +194,28 @@ fn a_revived_npc_stays_on_its_floor() {
 fn explain_gives_places_as_the_editor_shows_them() {
     let run = Run::new(&guard_world("variables: { post: [30, 10, 4] }", [5.0, 5.0, 0.0], ""));
     assert!(run.explain(0).to_string().contains("[30.0, 10.0, 4.0]"), "{}", run.explain(0));
+}
+
+#[test]
+fn a_march_takes_the_stairs_to_the_floor_of_its_area_and_breaks_a_barricade_there() {
+    let keys = "spawners: [{ archetype: zombie, area: { from: [22, 8, 0], to: [38, 18, 0] }, groups: 8 }]
+archetypes: { zombie: { wander: 0m, breach: { damage: 20 } } }";
+    let mut run = Run::new(&world(keys));
+    let area_between = |one, other| {
+        let (min, max) = (native(one).min(native(other)), native(one).max(native(other)));
+        Area { rect: Rect::new(min.truncate(), max.truncate()), low_m: min.z, high_m: max.z }
+    };
+    let (barricade, hall) = (
+        area_between([24.0, -1.0, 4.0], [25.0, 21.0, 6.0]),
+        area_between([30.0, 8.0, 3.5], [38.0, 18.0, 4.5]),
+    );
+    let (low_m, high_m) = (barricade.low_m, barricade.high_m);
+    run.place(&[Obstacle { low_m, high_m, ..Obstacle::filling(1, barricade.rect).with_health(400.0) }]);
+    run.march(March::to_area(hall, false));
+    run.walk_until(600, |run| {
+        run.apply_obstacle_hits();
+        run.npcs().iter().all(|npc| npc.march().is_none())
+    });
+    assert!(run.obstacle_hits().len() >= 20);
+    assert!(run.npcs().iter().all(|npc| hall.contains(npc.motion.position(run.now))));
 }
