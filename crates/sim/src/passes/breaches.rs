@@ -16,7 +16,8 @@ use crate::think::locomotion::{is_movement_blocked, start_segment};
 const PLACES_EACH_WAY: usize = 12;
 /// The gap between a breacher's body and the wall, and between two breachers' bodies.
 const GAP_M: f32 = 0.2;
-/// A place at another obstacle than the one that the search chose counts as this much farther away.
+/// A place at another obstacle than the one that the search chose counts as this much farther away, and any
+/// more health that the obstacle has counts too.
 const OTHER_OBSTACLE_M: f32 = 3.0;
 
 /// A place at a wall that an NPC stands at or is going to.
@@ -81,7 +82,7 @@ fn find_claims(env: &Env, population: &Population) -> Vec<Claim> {
     local.chain(ghosts).collect()
 }
 
-/// The nearest free place along the wall, with the obstacle to strike there. `None` if the NPC is walking to a free
+/// The cheapest free place along the wall, with the obstacle to strike there. `None` if the NPC is walking to a free
 /// place already, or if there is none.
 fn choose_place(ctx: &ThinkCtx, claims: &[Claim]) -> Option<(Vec3, u64)> {
     let (obstacle, from, radius_m) = (breached_obstacle(ctx)?, ctx.place(), ctx.archetype.radius_m);
@@ -97,16 +98,29 @@ fn choose_place(ctx: &ThinkCtx, claims: &[Claim]) -> Option<(Vec3, u64)> {
             .iter()
             .any(|it| is_within(it.place, place, it.radius_m + radius_m) && (it.distance_m, it.npc) < rank)
     };
-    if ctx.now < ctx.npc().motion.arrival() && can_strike_from(ctx, end, obstacle) && is_free(end) {
+    let is_walking = ctx.now < ctx.npc().motion.arrival();
+    if is_walking && can_strike_from(ctx, end, obstacle) && is_free(end) {
         return None;
     }
-    let cost_m = |&(place, id): &(Vec3, u64)| {
-        place.distance(from) + if id == obstacle.id { 0.0 } else { OTHER_OBSTACLE_M }
+    let health_of =
+        |id| ctx.env.nav.terrain().obstacle(id).and_then(|it| it.health).map_or(0.0, |it| it.current);
+    let extra_m = |id| match id == obstacle.id {
+        true => 0.0,
+        false => {
+            OTHER_OBSTACLE_M
+                + (health_of(id) - health_of(obstacle.id)).max(0.0) * ctx.archetype.breach_m_per_health()
+        }
     };
+    let cost_m = |&(place, id): &(Vec3, u64)| place.distance(from) + extra_m(id);
     let mut places = places_along_wall(ctx, obstacle, end);
     places.retain(|&(place, _)| is_free(place));
     places.sort_by(|a, b| cost_m(a).total_cmp(&cost_m(b)));
-    places.into_iter().find(|&(place, _)| ctx.walker().can_walk(from, place))
+    // The best place may be round a corner. A walker keeps to its path until then, rather than settle for a strong wall.
+    let limit_m = if is_walking { cost_m(places.first()?) + AT_WALL_M } else { f32::INFINITY };
+    places
+        .into_iter()
+        .take_while(|it| cost_m(it) <= limit_m)
+        .find(|&(place, _)| ctx.walker().can_walk(from, place))
 }
 
 /// The places to strike from, a body apart, along `first` and the breakable obstacles that continue it without a gap.
