@@ -22,6 +22,8 @@ pub const SAME_FLOOR_M: f32 = 1.0;
 const WALL_MARGIN_M: f32 = 1.0;
 /// A path that stays this near to its start makes no progress.
 const NO_PROGRESS_M: f32 = 0.5;
+/// The smallest budget for one search, since a shorter search may lead nowhere. A world's budget is at least this.
+pub const MIN_SEARCH_STEPS: u32 = 4_000;
 /// Looking round a goal for places to stand costs about as much as this many steps of a search.
 pub const SCAN_STEPS: u32 = 200;
 

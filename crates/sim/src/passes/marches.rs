@@ -1,15 +1,18 @@
-//! Chooses the next leg of a march: straight to the marcher's own place in the area, or else where the flow field leads.
+//! Chooses the next legs of a march: straight to the marcher's own place in the area, or else where the flow field leads.
 
 use throng_spatial::{Area, Tick, Vec2, Vec3};
 use throng_terrain::{Corner, Flow, Pathfinder};
 
-use crate::nav::{FoundPath, find_exact_path};
+use crate::nav::{FoundPath, MIN_SEARCH_STEPS, find_exact_path};
 use crate::rng::{Rng, RngStream};
 use crate::state::path::PathStatus;
 use crate::store::flow_fields::FlowFields;
 use crate::think::context::ThinkCtx;
 use crate::think::march::edit_march;
 
+/// A marcher is given legs until they reach this far past the first, or are this many.
+const LOOK_AHEAD_M: f32 = 24.0;
+const MAX_LEGS: usize = 4;
 /// How many points of the area a marcher tries from outside the area, and from inside.
 const TRIES_OUTSIDE: usize = 4;
 const TRIES_INSIDE: usize = 16;
@@ -18,58 +21,120 @@ const PROGRESS_M: f32 = 4.0;
 /// A member's points lie within this fraction of the world's `reach` from its group's point.
 const GROUP_SHARE: f32 = 0.25;
 
-/// A marcher's next leg, and the cost of the way beyond the leg. The leg's status is `Requested` if the field needs
-/// more steps than it was given.
-pub fn next_leg(
+/// The next part of a marcher's way.
+pub struct Legs {
+    /// Its status is `Requested` if the field needs more steps than it was given.
+    pub path: FoundPath,
+    /// The cost of the way beyond the path.
+    pub beyond_m: f32,
+    is_sealed: bool,
+}
+
+impl Legs {
+    fn new(status: PathStatus, to: Option<Corner>, steps: u32) -> Legs {
+        Legs {
+            path: FoundPath { status, corners: Vec::from_iter(to), steps },
+            beyond_m: 0.0,
+            is_sealed: false,
+        }
+    }
+}
+
+/// A marcher's next legs. It gets more than one, so that in a crowd it can cut a corner that others stand on.
+pub fn next_legs(
     ctx: &mut ThinkCtx,
     area: Area,
     (fields, pathfinder): (&mut FlowFields, &mut Pathfinder),
     max_steps: u32,
-) -> (FoundPath, f32) {
-    let (walker, place) = (ctx.breaching_walker(), ctx.place());
-    let leg = |status, to: Option<Corner>, steps| FoundPath { status, corners: Vec::from_iter(to), steps };
-    let was_waiting = ctx.npc().march().is_some_and(|march| march.is_waiting);
-    edit_march(ctx.npc_mut(), |march| (march.is_sealed, march.is_waiting) = (false, false));
+) -> Legs {
+    let mut legs = leg_from(ctx, ctx.place(), area, (fields, pathfinder), max_steps);
+    if let PathStatus::Requested(_) = legs.path.status {
+        return legs;
+    }
+    let (is_sealed, was_waiting) = (legs.is_sealed, ctx.npc().march().is_some_and(|march| march.is_waiting));
+    edit_march(ctx.npc_mut(), |march| (march.is_sealed, march.is_waiting) = (is_sealed, false));
+    if is_sealed && was_waiting {
+        return Legs::new(PathStatus::Near, None, legs.path.steps);
+    }
+    while let FoundPath { status: PathStatus::Partial, corners, steps } = &mut legs.path
+        && let (Some(first), Some(last)) = (corners.first(), corners.last())
+        && corners.len() < MAX_LEGS
+        && first.at.distance(last.at) < LOOK_AHEAD_M
+    {
+        let next = leg_from(ctx, last.at, area, (fields, pathfinder), max_steps.saturating_sub(*steps));
+        *steps += next.path.steps;
+        if let PathStatus::Requested(_) = next.path.status {
+            break;
+        }
+        corners.extend(next.path.corners);
+        (legs.path.status, legs.beyond_m) = (next.path.status, next.beyond_m);
+    }
+    legs
+}
+
+fn leg_from(
+    ctx: &ThinkCtx,
+    place: Vec3,
+    area: Area,
+    (fields, pathfinder): (&mut FlowFields, &mut Pathfinder),
+    max_steps: u32,
+) -> Legs {
+    let into_area =
+        |steps| Legs::new(PathStatus::Complete, Some(place_from_inside(ctx, place, area).into()), steps);
     if area.contains(place) {
-        return (leg(PathStatus::Complete, Some(place_from_inside(ctx, area).into()), 0), 0.0);
-    } else if let Some(own) = straight_place(ctx, area, TRIES_OUTSIDE) {
-        return (leg(PathStatus::Complete, Some(own.into()), 0), 0.0);
+        return into_area(0);
+    } else if let Some(own) = straight_place(ctx, place, area, TRIES_OUTSIDE) {
+        return Legs::new(PathStatus::Complete, Some(own.into()), 0);
     }
     let field = fields.get(ctx.rules, ctx.npc().archetype, area, ctx.now);
-    let (flow, steps) = field.lead(ctx.env.nav.terrain(), walker, place, max_steps);
-    let is_sealed = matches!(flow, Flow::Nearest | Flow::Walk { is_sealed: true, .. });
-    edit_march(ctx.npc_mut(), |march| march.is_sealed = is_sealed);
+    let (flow, steps) = field.lead(ctx.env.nav.terrain(), ctx.breaching_walker(), place, max_steps);
     match flow {
-        Flow::Pending => {
-            edit_march(ctx.npc_mut(), |march| march.is_waiting = was_waiting);
-            (leg(PathStatus::Requested(ctx.now), None, steps), 0.0)
-        }
-        Flow::Nearest => (leg(PathStatus::Near, None, steps), 0.0),
-        Flow::Walk { is_sealed: true, .. } if was_waiting => (leg(PathStatus::Near, None, steps), 0.0),
-        Flow::Arrived => (leg(PathStatus::Complete, Some(place_from_inside(ctx, area).into()), steps), 0.0),
-        Flow::Strike(obstacle) => (leg(PathStatus::Breaching(obstacle), None, steps), 0.0),
-        Flow::Walk { to, cost_m, breach, .. } => {
-            let beyond_m = (cost_m - place.distance(to.at)).max(0.0);
-            match breach {
-                Some(obstacle) => (leg(PathStatus::Breaching(obstacle), Some(to), steps), beyond_m),
-                None => (leg(PathStatus::Partial, Some(to), steps), beyond_m),
+        Flow::Pending => Legs::new(PathStatus::Requested(ctx.now), None, steps),
+        Flow::Nearest => Legs { is_sealed: true, ..Legs::new(PathStatus::Near, None, steps) },
+        Flow::Arrived => into_area(steps),
+        Flow::Strike(obstacle) => Legs::new(PathStatus::Breaching(obstacle), None, steps),
+        Flow::Walk { to, cost_m, breach, is_sealed } => {
+            let status = breach.map_or(PathStatus::Partial, PathStatus::Breaching);
+            Legs {
+                beyond_m: (cost_m - place.distance(to.at)).max(0.0),
+                is_sealed,
+                ..Legs::new(status, Some(to), steps)
             }
+        }
+        Flow::TooFar if max_steps - steps < MIN_SEARCH_STEPS / 2 => {
+            Legs::new(PathStatus::Requested(ctx.now), None, steps)
         }
         Flow::TooFar => {
-            let goal = ctx.env.nav.place_under(area.centre());
-            let goal = walker.nearest_free(goal, area.rect.size().length()).unwrap_or(goal);
-            let mut found = find_exact_path(walker, pathfinder, place, goal, max_steps - steps);
-            if found.status == PathStatus::Blocked {
-                // The field takes over once the marcher is nearer.
-                let end = walker.walk_towards(place, goal.truncate());
-                let is_progress = end.distance(place) > PROGRESS_M;
-                let status = if is_progress { PathStatus::Partial } else { PathStatus::Near };
-                found = leg(status, Some(end.into()), found.steps);
-            }
-            let beyond_m = found.corners.last().map_or(place, |end| end.at).distance(goal);
-            (FoundPath { steps: steps + found.steps, ..found }, beyond_m)
+            let mut legs = search_from_afar(ctx, place, area, pathfinder, max_steps - steps);
+            legs.path.steps += steps;
+            legs
         }
     }
+}
+
+/// The way of a marcher that is beyond what a field can hold. The field takes over once the marcher is nearer.
+fn search_from_afar(
+    ctx: &ThinkCtx,
+    place: Vec3,
+    area: Area,
+    pathfinder: &mut Pathfinder,
+    max_steps: u32,
+) -> Legs {
+    let (walker, goal) = (ctx.breaching_walker(), ctx.env.nav.place_under(area.centre()));
+    let goal = walker.nearest_free(goal, area.rect.size().length()).unwrap_or(goal);
+    let mut path = find_exact_path(walker, pathfinder, place, goal, max_steps);
+    if path.status == PathStatus::Blocked {
+        let end = walker.walk_towards(place, goal.truncate());
+        path.status = if end.distance(place) > PROGRESS_M { PathStatus::Partial } else { PathStatus::Near };
+        path.corners = vec![end.into()];
+    } else if path.status == PathStatus::Complete
+        && path.corners.last().is_some_and(|end| area.contains(end.at))
+    {
+        // Every such path ends at the middle, from where each marcher goes on to its own place.
+        path.status = PathStatus::Partial;
+    }
+    let beyond_m = path.corners.last().map_or(place, |end| end.at).distance(goal);
+    Legs { path, beyond_m, is_sealed: false }
 }
 
 /// Points that are spread evenly over the area. An NPC always gets the same points.
@@ -87,17 +152,17 @@ fn own_points(ctx: &ThinkCtx, area: Area) -> impl Iterator<Item = Vec2> + use<> 
 }
 
 /// The first of the NPC's own places that it can walk straight to.
-fn straight_place(ctx: &ThinkCtx, area: Area, tries: usize) -> Option<Vec3> {
+fn straight_place(ctx: &ThinkCtx, from: Vec3, area: Area, tries: usize) -> Option<Vec3> {
     let walker = ctx.walker();
     let mut places = own_points(ctx, area).take(tries).filter_map(|point| walker.place_in(area, point));
-    places.find(|&place| walker.should_walk_straight(ctx.place(), place))
+    places.find(|&place| walker.should_walk_straight(from, place))
 }
 
 /// Where a marcher that has entered the area goes. With no clear line to a place of its own, it goes as far in as it
 /// can, so that it leaves the entrance free.
-fn place_from_inside(ctx: &ThinkCtx, area: Area) -> Vec3 {
-    let (walker, place) = (ctx.walker(), ctx.place());
-    straight_place(ctx, area, TRIES_INSIDE).unwrap_or_else(|| {
+fn place_from_inside(ctx: &ThinkCtx, place: Vec3, area: Area) -> Vec3 {
+    let walker = ctx.walker();
+    straight_place(ctx, place, area, TRIES_INSIDE).unwrap_or_else(|| {
         let ends = own_points(ctx, area).take(TRIES_INSIDE).map(|point| walker.walk_towards(place, point));
         let ends = ends.filter(|&end| area.contains(end));
         ends.max_by(|a, b| a.distance_squared(place).total_cmp(&b.distance_squared(place))).unwrap_or(place)

@@ -6,10 +6,10 @@ use throng_spatial::{Tick, Vec3};
 use throng_terrain::{Pathfinder, Walker};
 
 use crate::defs::task::Movement;
-use crate::nav::{FoundPath, find_path, is_within};
+use crate::nav::{FoundPath, MIN_SEARCH_STEPS, find_path, is_within};
 use crate::output::Output;
 use crate::passes::breaches::places_along_wall;
-use crate::passes::marches::next_leg;
+use crate::passes::marches::{Legs, next_legs};
 use crate::state::path::{NavPath, PathStatus};
 use crate::store::flow_fields::FlowFields;
 use crate::store::population::Population;
@@ -22,8 +22,6 @@ use crate::think::locomotion::{
 use crate::think::reachability::{approach_to, remember_access};
 use crate::think::with_npc;
 
-/// The smallest budget for one search, since a shorter search may lead nowhere. A world's budget is at least this.
-pub const MIN_SEARCH_STEPS: u32 = 4_000;
 /// One search gets the tick's budget divided by this, but at least [`MIN_SEARCH_STEPS`].
 const SEARCHES_PER_BUDGET: u32 = 4;
 /// How long a search that could not reach its goal waits to be repeated. Other searches wait half as long.
@@ -89,7 +87,7 @@ fn search_path(
     let area = request.beyond_m.and(ctx.npc().march()).and_then(|march| march.area);
     let FoundPath { mut status, mut corners, steps } = match (area, request.target_height_m) {
         (Some(area), _) => {
-            let (leg, beyond_m) = next_leg(ctx, area, (fields, pathfinder), max_steps);
+            let Legs { path: leg, beyond_m, .. } = next_legs(ctx, area, (fields, pathfinder), max_steps);
             if let PathStatus::Requested(_) = leg.status {
                 ctx.npc_mut().path = Some(request);
                 ctx.out.stats.paths_waiting += 1;
@@ -132,7 +130,7 @@ fn search_path(
     let retry_at = match status {
         PathStatus::Breaching(_) => ctx.after(BREACH_RETRY_S),
         // The march itself decides what follows its last leg.
-        _ if area.is_some() => Tick::NEVER,
+        _ if area.is_some() && status != PathStatus::Partial => Tick::NEVER,
         _ => ctx.after(if status.falls_short() { RETRY_S } else { RETRY_S / 2.0 }),
     };
     ctx.npc_mut().path = Some(Box::new(NavPath { corners, status, retry_at, ..*request }));

@@ -50,7 +50,7 @@ pub struct Intent {
     pub is_giving_way: bool,
     /// The NPC has a reason to be where it is, and makes way for nobody.
     pub holds_place: bool,
-    /// The NPC keeps apart, and is under an order to go somewhere. Two such NPCs block each other, solid or not.
+    /// The NPC keeps apart, and is breaching or under an order to go somewhere. Two such NPCs block each other, solid or not.
     pub is_travelling: bool,
 }
 

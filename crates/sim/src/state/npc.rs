@@ -235,7 +235,9 @@ impl Npc {
     }
 
     fn is_travelling(&self, archetype: &Archetype) -> bool {
-        archetype.keeps_apart && matches!(self.order_kind(), Some(OrderKind::GoTo(_) | OrderKind::March(_)))
+        archetype.keeps_apart
+            && (matches!(self.order_kind(), Some(OrderKind::GoTo(_) | OrderKind::March(_)))
+                || self.breached_obstacle().is_some())
     }
 
     /// Whether the crowd pass has to run for this NPC, even with no solid body near.
@@ -243,6 +245,7 @@ impl Npc {
     pub(crate) fn is_in_crowd(&self, archetype: &Archetype) -> bool {
         let is_held_up = |extras: &NpcExtras| extras.crowd != CrowdState::default();
         archetype.is_solid
+            || archetype.breach.is_some() && self.is_travelling(archetype)
             || self
                 .extras
                 .as_deref()

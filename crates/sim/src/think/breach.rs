@@ -9,7 +9,7 @@ use crate::state::combat::AbilityAnimation;
 use crate::state::path::{NavPath, PathStatus};
 use crate::think::context::ThinkCtx;
 use crate::think::facing::{current_facing, direction_to, end_walk};
-use crate::think::locomotion::request_path;
+use crate::think::locomotion::{pause, request_path};
 use crate::think::modifiers::modified_cooldown;
 
 /// An NPC strikes an obstacle from this far beyond its own body.
@@ -55,6 +55,7 @@ pub fn update_breach(ctx: &mut ThinkCtx, breach: Breach) {
 
 fn strike(ctx: &mut ThinkCtx, breach: Breach, obstacle: &Obstacle) {
     ctx.npc_mut().path.iter_mut().for_each(|path| path.corners.clear());
+    pause(ctx);
     end_walk(ctx);
     let is_able = ctx.combat().is_none_or(|combat| {
         !combat.status.is_incapacitated() && combat.cast.is_none() && combat.is_ready(Breach::NAME, ctx.now)
@@ -117,6 +118,6 @@ pub fn breach_deadline(ctx: &ThinkCtx) -> Tick {
         return ready_at.unwrap_or(next).min(path.retry_at).max(next);
     }
     let far_m = (obstacle.distance_m(ctx.position) - AT_WALL_M).max(0.0);
-    let near_at = ctx.now.after((far_m / path.speed.metres_per_tick(rate)) as u32).min(npc.motion.arrival());
+    let near_at = ctx.now.after((far_m / path.speed.metres_per_tick(rate)) as u32);
     npc.next_staggered_tick(near_at.max(next), rate.ticks(PLACE_CHECK_S))
 }

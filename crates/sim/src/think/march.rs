@@ -1,4 +1,4 @@
-//! Marching: the order that takes many groups to one area. The path pass gives a marcher one leg at a time, from a flow
+//! Marching: the order that takes many groups to one area. The path pass gives a marcher a few legs at a time, from a flow
 //! field that all marchers share, and the marcher sleeps while it walks a leg.
 
 use throng_spatial::{Area, Rect, Speed, Tick, Vec2, Vec3};
@@ -17,6 +17,8 @@ use crate::think::perception::player_info;
 
 /// A marcher that waits at a sealed area asks this often whether a way has opened. A change nearby wakes it sooner.
 const WAITING_CHECK_S: f32 = 10.0;
+/// A marcher whose area is sealed has got as near as it can once bodies have held it up for this long.
+const HELD_UP_S: f32 = 2.0;
 /// How often a march after a player checks where the player is.
 const PLAYER_CHECK_S: f32 = 1.0;
 /// A march after a player stops this near to the player.
@@ -79,10 +81,23 @@ pub fn continue_march(ctx: &mut ThinkCtx, march: March) -> bool {
     let leg = ctx.npc().path.as_deref().filter(|path| path.beyond_m.is_some());
     match leg.map(|leg| leg.status) {
         _ if march.area.is_none() || march_speed(ctx).0 == 0 => stand(ctx),
+        Some(PathStatus::CrowdedOut) if march.is_sealed => wait(ctx),
         Some(PathStatus::Complete | PathStatus::CrowdedOut) if has_arrived(ctx) => {
             return march.player.is_none();
         }
         Some(PathStatus::Near | PathStatus::Blocked) if has_arrived(ctx) => wait(ctx),
+        Some(_)
+            if march.is_sealed
+                && ctx.npc().held_up_ticks(ctx.now) >= ctx.rules.rate.ticks(HELD_UP_S).into() =>
+        {
+            wait(ctx)
+        }
+        // The marcher asks before its last leg, so that it always knows the corner after the next.
+        Some(PathStatus::Partial)
+            if leg.is_some_and(|it| it.corners.len() == 1 && ctx.now >= it.retry_at) =>
+        {
+            request_leg(ctx)
+        }
         Some(_) => {}
         None if march.is_waiting && !is_time(ctx, WAITING_CHECK_S) => {}
         None => {
@@ -96,7 +111,7 @@ pub fn continue_march(ctx: &mut ThinkCtx, march: March) -> bool {
 }
 
 /// Asks the path pass for the next leg.
-pub fn request_leg(ctx: &mut ThinkCtx) {
+fn request_leg(ctx: &mut ThinkCtx) {
     request_path(ctx, NavPath { beyond_m: Some(0.0), ..new_path(ctx.place(), march_speed(ctx)) });
 }
 
@@ -118,6 +133,9 @@ pub fn march_deadline(ctx: &ThinkCtx, march: March) -> Tick {
     let check_at = match march {
         March { player: Some(_), .. } => ctx.npc().next_staggered_tick(next, rate.ticks(PLAYER_CHECK_S)),
         March { is_waiting: true, .. } => ctx.npc().next_staggered_tick(next, rate.ticks(WAITING_CHECK_S)),
+        March { is_sealed: true, .. } if ctx.npc().path.is_some() => {
+            ctx.npc().next_staggered_tick(next, rate.ticks(HELD_UP_S))
+        }
         _ if ctx.npc().path.is_none() => ctx.npc().motion.arrival().max(next),
         _ => Tick::NEVER,
     };

@@ -25,8 +25,8 @@ fn base_with_gap() -> Vec<Obstacle> {
 
 #[test]
 fn a_horde_finds_the_gap_spreads_over_the_area_and_stays() {
-    for ground in GROUNDS {
-        let mut run = zombies(ground, "", &format!("{WEST}, groups: 100"));
+    for (ground, archetype) in GROUNDS.into_iter().zip(["solid: true", ""]) {
+        let mut run = zombies(ground, archetype, &format!("{WEST}, groups: 100"));
         run.place(&base_with_gap());
         run.march(to_base(false));
         run.besiege_until(1_200, |run| run.order_ends().len() == 100);
@@ -41,8 +41,8 @@ fn a_horde_finds_the_gap_spreads_over_the_area_and_stays() {
 
 #[test]
 fn a_horde_waits_at_a_sealed_area_and_goes_on_when_a_way_opens() {
-    for ground in GROUNDS {
-        let mut run = zombies(ground, "", &format!("{WEST}, groups: 40"));
+    for (ground, archetype) in GROUNDS.into_iter().zip(["solid: true", ""]) {
+        let mut run = zombies(ground, archetype, &format!("{WEST}, groups: 40"));
         run.place(&base(None));
         run.march(to_base(true));
         run.besiege_for(500);
