@@ -30,6 +30,19 @@ struct VisibilityEntry {
     last_test: ((u32, SightTarget), bool),
 }
 
+impl VisibilityEntry {
+    fn untested(slot: Slot, is_shown: bool) -> VisibilityEntry {
+        VisibilityEntry {
+            slot,
+            life: 0,
+            is_shown,
+            test_at: Tick(0),
+            hide_at: Tick(0),
+            last_test: Default::default(),
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Visibility {
     entries: Vec<VisibilityEntry>,
@@ -46,6 +59,12 @@ pub struct Visibility {
 }
 
 impl Visibility {
+    /// Starts to filter a box whose NPCs, the `shown`, the viewer already has.
+    pub fn showing(shown: Vec<Slot>) -> Visibility {
+        let entries = shown.into_iter().map(|slot| VisibilityEntry::untested(slot, true)).collect();
+        Visibility { entries, ..Visibility::default() }
+    }
+
     pub fn shown(&self) -> impl Iterator<Item = Slot> {
         self.entries.iter().filter(|entry| entry.is_shown).map(|entry| entry.slot)
     }
@@ -127,14 +146,7 @@ impl Visibility {
             let gone = self.entries.extract_if(.., |entry| scratch.left.binary_search(&entry.slot).is_ok());
             scratch.left = gone.filter(|entry| entry.is_shown).map(|entry| entry.slot).collect();
         }
-        self.entries.extend(scratch.entered.drain(..).map(|slot| VisibilityEntry {
-            slot,
-            life: 0,
-            is_shown: false,
-            test_at: Tick(0),
-            hide_at: Tick(0),
-            last_test: Default::default(),
-        }));
+        self.entries.extend(scratch.entered.drain(..).map(|slot| VisibilityEntry::untested(slot, false)));
     }
 
     /// Measures the viewer's velocity over several ticks, because its position reports arrive unevenly.

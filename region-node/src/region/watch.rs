@@ -96,8 +96,13 @@ impl Watch {
     ) -> usize {
         scratch.entered.clear();
         scratch.left.clear();
-        if self.needs_keyframe() && cx.world.walls_hide && !self.through_walls && sim.terrain().has_walls() {
-            self.visibility = Some(Box::default());
+        // Open ground has no walls until its first obstacle, which may come at any time.
+        if cx.world.walls_hide
+            && self.visibility.is_none()
+            && !self.through_walls
+            && sim.terrain().has_walls()
+        {
+            self.visibility = Some(Box::new(Visibility::showing(self.shown())));
         }
         let mut work = 0;
         if self.needs_cull(cx.now, committed.layout_version(sim), sim.top_speed_m_per_tick()) {

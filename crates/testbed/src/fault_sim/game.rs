@@ -137,7 +137,7 @@ impl GameServer {
         {
             self.queue_command(rng, checkers, kind, active);
         }
-        if features.obstacles && rng.chance(0.12) {
+        if features.obstacles && rng.chance(0.2) {
             // Some commands are older than the commands before them, as a delayed command is.
             let issued_tick = self.tick.saturating_sub(BACKDATE_TICKS + rng.below(12)).max(1);
             self.queue_command(rng, checkers, CommandKind::Obstacles { issued_tick }, active);

@@ -356,6 +356,20 @@ fn bad_batch_is_refused_whole_with_its_cause() {
 }
 
 #[test]
+fn space_refuses_a_batch_that_would_pass_its_limit() {
+    let mut test = TestGame::new(STREET);
+    test.until("all regions are dormant", all_sleep);
+    let posts = |ids: std::ops::Range<u64>| ids.map(|id| post(id, (id % 800) as f32));
+    (0..100).for_each(|batch| _ = test.apply(place(0, posts(1 + batch * 2500..2501 + batch * 2500))));
+    let command = test.issue(place(0, posts(250_000..250_002)));
+    let refusal = test.await_outcome(command).refusal.unwrap();
+    assert_eq!(refusal.reason(), game::refusal::Reason::OverLimit);
+    assert_eq!(refusal.message, "space 0 would have more obstacles than the limit of 250000");
+    let place = posts(250_000..250_002).collect();
+    test.apply(Kind::Obstacles(ObstacleChanges { place, remove: vec![1], ..Default::default() }));
+}
+
+#[test]
 fn hits_across_a_border_add_up_to_one_fall_through_repeats_and_crashes() {
     let yaml = format!(
         "{TWO_REGIONS}archetypes: {{ ram: {{ sight: none, leash: none, always_awake: true, breach: {{ damage: 1 }} }} }}"
