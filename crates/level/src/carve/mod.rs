@@ -1,9 +1,9 @@
 //! Obstacles on a level. The level never changes, so an `Overlay` holds the polygons that obstacles have cut.
 //!
 //! A *base polygon* is one of the level's own. A base polygon that an obstacle touches is replaced by a tree of cuts,
-//! whose leaves are *pieces*. The upper cuts halve the polygon into *patches* of a few metres, only where there are
-//! obstacles. The lower cuts follow the obstacles of one patch, in the order of their ids. So a change cuts only the
-//! patches that it touches, and the pieces depend only on the set of obstacles.
+//! whose leaves are *pieces*. The upper cuts halve the polygon into *sections* of a few metres, only where there are
+//! obstacles. The lower cuts follow the obstacles of one section, in the order of their ids. So a change cuts only the
+//! sections that it touches, and the pieces depend only on the set of obstacles.
 //!
 //! Pieces are numbered after the base polygons. Their numbers do depend on the order of changes, so no query may sort by them.
 
@@ -87,8 +87,8 @@ pub(crate) struct Carving {
     /// The tree of each base polygon that is cut.
     roots: FxHashMap<u32, u32>,
     nodes: Slab<Node>,
-    /// The obstacles that touch each patch, by the patch's node, in the order of their ids.
-    patches: FxHashMap<u32, Vec<Obstacle>>,
+    /// The obstacles that touch each section, by the section's node, in the order of their ids.
+    sections: FxHashMap<u32, Vec<Obstacle>>,
     pieces: Slab<Piece>,
     last_serial: u64,
     /// The ways of the whole base polygons that lead to pieces.

@@ -9,11 +9,13 @@ use super::{Carving, Change, Cover, Edit, Piece};
 use crate::geometry::{Box3, Corners, centre};
 use crate::mesh::Mesh;
 
-/// The longest side of a patch's bounds. Smaller patches make changes cheaper, and give searches more pieces to visit.
-const PATCH_M: f32 = 6.0;
+/// The longest side of a section's bounds. Smaller sections make changes cheaper, and give searches more pieces to visit.
+const SECTION_M: f32 = 6.0;
 /// A piece under this many obstacles is cut by no more, which bounds the pieces under a heap of obstacles. The piece
 /// is blocked all the same, and the other obstacles count again when these go.
 const MAX_COVER: usize = 8;
+/// Rounding leaves the corners of a piece less than this beyond the cuts that made it.
+const ROUNDING_M: f32 = 0.1;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Node {
@@ -35,8 +37,11 @@ pub(super) enum Content {
     },
 }
 
-/// The halves to take, from a base polygon down to one of its patches.
-type PatchPath = SmallVec<[u8; 16]>;
+/// A node, and the piece that it is to hold.
+type Part = (u32, Corners, Cover);
+
+/// The halves to take, from a base polygon down to one of its sections.
+type SectionPath = SmallVec<[u8; 16]>;
 
 impl Carving {
     /// The top of a base polygon's tree, or else the base polygon itself.
@@ -56,7 +61,13 @@ impl Carving {
 
     /// Visits the pieces of a base polygon that may overlap `query`, or else the base polygon itself.
     pub(super) fn each_piece(&self, base: u32, query: Box3, visit: &mut dyn FnMut(u32)) {
-        let Some(&root) = self.roots.get(&base) else { return visit(base) };
+        match self.roots.get(&base) {
+            Some(&root) => self.each_leaf(root, query, visit),
+            None => visit(base),
+        }
+    }
+
+    fn each_leaf(&self, root: u32, query: Box3, visit: &mut dyn FnMut(u32)) {
         let (middle, half) = (query.min.midpoint(query.max), query.size().truncate() / 2.0);
         let mut stack: SmallVec<[u32; 32]> = smallvec![root];
         while let Some(node) = stack.pop() {
@@ -72,27 +83,28 @@ impl Carving {
         }
     }
 
-    /// Adds an obstacle to the patches that it touches, or removes it from them, and cuts those patches again.
+    /// Adds an obstacle to the sections that it touches, or removes it from them, and cuts those sections again.
     pub(super) fn edit_trees(&mut self, mesh: &Mesh, obstacle: &Obstacle, edit: Edit) -> Change {
         let (shape, mut change) = (Shape::blocked_by(obstacle, self.radius_m), Change::default());
         mesh.index.each_overlapping(shape.bounds, |base| {
-            for path in touched_patches(mesh, base, &shape) {
+            for path in touched_sections(mesh, base, &shape) {
                 let mut editor = Editor { carving: self, mesh, base, change: &mut change };
-                editor.edit_patch(&path, obstacle, edit);
+                editor.edit_section(&path, obstacle, edit);
             }
         });
         change
     }
 }
 
-/// The patches of a base polygon that a shape touches. They do not depend on other obstacles.
-fn touched_patches(mesh: &Mesh, base: u32, shape: &Shape) -> Vec<PatchPath> {
+/// The sections of a base polygon that a shape touches. They do not depend on other obstacles.
+fn touched_sections(mesh: &Mesh, base: u32, shape: &Shape) -> Vec<SectionPath> {
     let is_at_its_heights = |inside: Corners| {
         let on_mesh = |point: Vec3| mesh.point(base, point.truncate()).at;
         let Box3 { min, max } = Box3::around(inside.iter().copied().chain([centre(&inside)]).map(on_mesh));
         min.z <= shape.bounds.max.z && max.z >= shape.bounds.min.z
     };
-    let (mut touched, mut stack) = (Vec::new(), vec![(mesh.outline(base).corners.clone(), PatchPath::new())]);
+    let (mut touched, mut stack) =
+        (Vec::new(), vec![(mesh.outline(base).corners.clone(), SectionPath::new())]);
     while let Some((corners, path)) = stack.pop() {
         if let Some(halves) = halve(&corners) {
             for (half, part) in (0..).zip(halves.parts).filter(|(_, part)| shape.is_near(part)) {
@@ -105,12 +117,12 @@ fn touched_patches(mesh: &Mesh, base: u32, shape: &Shape) -> Vec<PatchPath> {
     touched
 }
 
-/// Cuts a polygon across its longer side, unless it is small enough for a patch.
+/// Cuts a polygon across its longer side, unless it is small enough for a section.
 fn halve(corners: &[Vec3]) -> Option<Halves> {
     let bounds = Box3::around(corners.iter().copied());
     let (size, point) = (bounds.size().truncate(), bounds.min.midpoint(bounds.max).truncate());
     let normal = if size.x >= size.y { Vec2::X } else { Vec2::Y };
-    (size.max_element() > PATCH_M).then(|| Side { point, normal }.cut(corners))
+    (size.max_element() > SECTION_M).then(|| Side { point, normal }.cut(corners))
 }
 
 /// Changes the tree of one base polygon.
@@ -122,17 +134,22 @@ struct Editor<'a> {
 }
 
 impl Editor<'_> {
-    fn edit_patch(&mut self, path: &[u8], obstacle: &Obstacle, edit: Edit) {
+    fn edit_section(&mut self, path: &[u8], obstacle: &Obstacle, edit: Edit) {
         let mut trail = self.descend(path);
         let (node, corners) = trail[path.len()].clone();
-        let mut obstacles = self.carving.patches.remove(&node).unwrap_or_default();
+        let mut obstacles = self.carving.sections.remove(&node).unwrap_or_default();
         obstacles.retain(|other| other.id != obstacle.id);
         if edit == Edit::Add {
             obstacles.insert(obstacles.partition_point(|other| other.id < obstacle.id), *obstacle);
         }
         if !obstacles.is_empty() {
-            self.carve(node, corners, &obstacles);
-            self.carving.patches.insert(node, obstacles);
+            // The highest id is cut last, so the cuts of the others can stay. Obstacles often come in the order of their ids.
+            if edit == Edit::Add && obstacles.len() > 1 && obstacles.last() == Some(obstacle) {
+                self.carve(self.parts_under(node, obstacle), &[*obstacle]);
+            } else {
+                self.carve(vec![(node, corners, Cover::default())], &obstacles);
+            }
+            self.carving.sections.insert(node, obstacles);
             return;
         }
         // Undo the halving, up to the first half that still has an obstacle.
@@ -150,7 +167,7 @@ impl Editor<'_> {
         }
     }
 
-    /// Halves the polygon where it is still whole. Returns each node from the root to the patch, with its corners.
+    /// Halves the polygon where it is still whole. Returns each node from the root to the section, with its corners.
     fn descend(&mut self, path: &[u8]) -> Vec<(u32, Corners)> {
         let Carving { roots, nodes, .. } = &mut *self.carving;
         let whole = Node { parent: None, content: Content::Polygon(self.base) };
@@ -175,17 +192,26 @@ impl Editor<'_> {
 
     /// Whether both halves of a node are whole, and have no obstacle.
     fn has_no_obstacle(&self, node: u32) -> bool {
-        let Carving { nodes, patches, .. } = &*self.carving;
+        let Carving { nodes, sections, .. } = &*self.carving;
         let is_plain = |child: &u32| {
-            !matches!(nodes[*child].content, Content::Cut { .. }) && !patches.contains_key(child)
+            !matches!(nodes[*child].content, Content::Cut { .. }) && !sections.contains_key(child)
         };
         matches!(nodes[node].content, Content::Cut { children, .. } if children.iter().all(is_plain))
     }
 
-    /// Cuts a patch along the sides of its obstacles.
-    fn carve(&mut self, patch: u32, corners: Corners, obstacles: &[Obstacle]) {
-        self.clear(patch);
-        let mut parts = vec![(patch, corners, Cover::default())];
+    /// The pieces of a section that an obstacle overlaps.
+    fn parts_under(&self, section: u32, obstacle: &Obstacle) -> Vec<Part> {
+        let (shape, mut parts) = (Shape::blocked_by(obstacle, self.carving.radius_m), Vec::new());
+        self.carving.each_leaf(section, shape.bounds.grown(ROUNDING_M, 0.0), &mut |polygon| {
+            let piece = self.carving.piece(polygon).filter(|piece| shape.cuts(&piece.corners).is_some());
+            parts.extend(piece.map(|piece| (piece.node, piece.corners.clone(), piece.cover.clone())));
+        });
+        parts
+    }
+
+    /// Replaces the contents of some nodes with pieces that are cut along the sides of obstacles.
+    fn carve(&mut self, mut parts: Vec<Part>, obstacles: &[Obstacle]) {
+        parts.iter().for_each(|&(node, ..)| self.clear(node));
         for obstacle in obstacles {
             let shape = Shape::blocked_by(obstacle, self.carving.radius_m);
             for index in 0..parts.len() {

@@ -90,11 +90,11 @@ impl CarvedZones {
             }
         }
         // Most changes leave each rim joined nearby. Rims on two sides of a long wall then need no flood round the wall.
-        let mut is_split = |rim: &Rim| {
+        let is_split = |rim: &Rim| {
             let zone = self.of(mesh, rim[0]);
             rim.iter().any(|&polygon| self.of(mesh, polygon) != zone) || self.split(mesh, rim)
         };
-        if rims.iter().any(&mut is_split) {
+        if rims.iter().any(is_split) {
             let mut seeds: Vec<_> = rims.iter().flatten().map(|&it| (self.of(mesh, it), it)).collect();
             seeds.sort_unstable();
             for of_one_zone in seeds.chunk_by(|a, b| a.0 == b.0) {

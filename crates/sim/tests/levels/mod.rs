@@ -5,6 +5,7 @@
 
 mod combat;
 mod links;
+mod sieges;
 mod walking;
 
 use std::fmt::Write;
