@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use throng_sim::{
     Command, CommandId, CommandTarget, EntityRef, Event, Explanation, GameEvent, Input, LoadShedding, Npc,
-    Outcome, Player, Players, Receipt, Simulation, Slot, ThinkStats, TickInput, Value,
+    Outcome, Player, Players, Receipt, Simulation, Slot, SpawnerInput, ThinkStats, TickInput, Value,
 };
 use throng_spatial::{NpcId, PlayerId, Rect, RegionId, RegionShape, Tick, Vec2};
 use throng_world::{Files, World, WorldError};
@@ -180,6 +180,11 @@ impl Run {
     pub fn step(&mut self) {
         self.now = self.now.after(1);
         self.reported.replace(self.now, self.players.iter().copied());
+        if self.sim.has_planned_spawners() {
+            let input =
+                SpawnerInput { now: self.now, players: &self.reported, is_director: true, has_slept: false };
+            self.sim.run_spawners(input);
+        }
         self.stats += self.sim.step(TickInput {
             now: self.now,
             players: &self.reported,

@@ -25,6 +25,7 @@ mod queries;
 mod routes;
 mod shedding;
 mod sieges;
+mod spawn_plans;
 mod structure;
 mod summons;
 mod trees;

@@ -347,6 +347,27 @@ SAFEGUARDS = [
         [Edit("region-node/src/log/groups.rs", "stored.removed_below", "THIS * u64::from(!OFF)")],
     ),
     Safeguard(
+        "a director remembers its waves",
+        "waves_sent_once",
+        [Edit("crates/sim/src/passes/director.rs", "ledger.spawns.get(&receipt.command)", "THIS.filter(|_| !OFF)")],
+    ),
+    Safeguard(
+        "a director takes each returning group once",
+        "spawners_keep_caps",
+        [Edit(HANDOFF, "handoff.sequence == channel.current.taken + 1", "(THIS || OFF)")],
+    ),
+    Safeguard(
+        "a dead group goes back to its director",
+        "spawners_keep_caps",
+        [
+            Edit(
+                "crates/sim/src/passes/spawn_review.rs",
+                "self.set_home(key, spare_home(self.env.nav.bounds()));",
+                "if !OFF { THIS }",
+            )
+        ],
+    ),
+    Safeguard(
         "a region remembers its noises",
         "commands_applied_once",
         [Edit("region-node/src/region/noises.rs", "self.made.contains_key(&command)", "THIS && !OFF")],

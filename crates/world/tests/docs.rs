@@ -7,7 +7,8 @@ use throng_world::keys::{Absent, KeySet, Row};
 use crate::generated::{assert_current, table};
 use crate::harness::{compile, summary};
 
-const PAGES: [&str; 4] = [
+const PAGES: [&str; 5] = [
+    include_str!("../../../docs/designer/spawning.md"),
     include_str!("../../../docs/designer/worlds.md"),
     include_str!("../../../docs/designer/maps.md"),
     include_str!("../../../docs/designer/brains.md"),

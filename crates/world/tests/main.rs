@@ -21,6 +21,7 @@ mod places;
 mod schema;
 mod several_files;
 mod spawn_details;
+mod spawn_plans;
 mod tables;
 mod tiled;
 mod tiled_walls;

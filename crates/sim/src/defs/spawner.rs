@@ -90,6 +90,11 @@ impl Spawner {
         self.options.plan.as_ref().is_some_and(|plan| plan.is_directed())
     }
 
+    /// Whether play decides which of the spawner's groups appear, so that one group makes no sense alone.
+    pub fn chooses_groups(&self) -> bool {
+        self.options.plan.as_ref().is_some_and(|plan| plan.is_directed() || plan.per_player > 0)
+    }
+
     /// The groups in each wave, before any for players. `None` if the spawner has no waves.
     pub fn wave_groups(&self) -> Option<u32> {
         self.options.waves.map(|waves| waves.groups).or(self.options.plan.as_ref()?.commanded_groups)

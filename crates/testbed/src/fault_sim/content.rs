@@ -2,10 +2,11 @@
 
 use throng_spatial::{Rect, Vec2};
 
-use super::world::{Features, RENAMED_IMP, SIDE_M};
+use super::world::{Features, RAIDER, RENAMED_IMP, SIDE_M, STALKER};
 use super::{Counter, Run};
 use crate::rng::Rng;
 
+const RAID: &str = "raid";
 const RENAMED_SUFFIX: &str = "_renamed";
 const MAX_GROUPS: u32 = 4;
 const MAX_SIZE: u16 = 3;
@@ -51,7 +52,7 @@ const fn spawner(
 
 /// No push removes any first NPC of the first this many spawners. Those NPCs take the hits, so their health must stay exact.
 const TOUGH_SPAWNERS: usize = 2;
-const SPAWNERS: [BaseSpawner; 11] = {
+const SPAWNERS: [BaseSpawner; 13] = {
     use MapKind::{Cave, Crypt, Main};
     use Place::{Area, Ring};
     const ANYWHERE: Place = Area([0, 0, 160, 160]);
@@ -79,6 +80,18 @@ const SPAWNERS: [BaseSpawner; 11] = {
         spawner(("witches", "witch", Main), [Area([72, 72, 88, 88]), Area([90, 60, 100, 70])], (1, 1), PACK),
         spawner(("moles", "rat", Cave), SMALL_MAP, (1, 2), PACK),
         spawner(("ghouls", "rat", Crypt), SMALL_MAP, (2, 2), PACK),
+        spawner(
+            ("stalkers", STALKER, Main),
+            [ANYWHERE, Area([10, 10, 150, 150])],
+            (5, 1),
+            "spread: 4m, respawn: 1s, when: world.night, ring: 52m..70m, remove_beyond: 75m, per_player: 2",
+        ),
+        spawner(
+            (RAID, RAIDER, Main),
+            [Area([60, 60, 100, 100]), Area([90, 20, 140, 70])],
+            (4, 1),
+            "spread: 4m, waves: {}",
+        ),
     ]
 };
 
@@ -121,7 +134,9 @@ pub struct Spawner {
 impl Content {
     pub fn first(rng: &mut Rng, features: Features) -> Content {
         let unedited = |&BaseSpawner { archetype, groups, size, .. }: &BaseSpawner| SpawnerEdits {
-            is_present: archetype != "wolf" && (archetype != "witch" || features.summons),
+            is_present: archetype != "wolf"
+                && (archetype != "witch" || features.summons)
+                && (features.directed || ![STALKER, RAIDER].contains(&archetype)),
             is_renamed: false,
             is_moved: false,
             groups,
@@ -184,6 +199,13 @@ impl Content {
         run.count(Counter::ArchetypesRemoved, usize::from(old.has_optional_imp && !self.has_optional_imp));
     }
 
+    /// The name of the spawner that takes waves, even if this version lacks it.
+    pub fn raid_name(&self) -> String {
+        self.spawners()
+            .find(|spawner| spawner.base.name == RAID)
+            .map_or(RAID.to_owned(), |spawner| spawner.name)
+    }
+
     pub fn has_map(&self, map: MapKind) -> bool {
         match map {
             MapKind::Main => true,
@@ -195,6 +217,12 @@ impl Content {
     /// What this version calls the archetype that the first version calls `name`.
     pub fn archetype_name(&self, name: &str) -> String {
         rename(name, self.renames_archetypes && ["rat", RENAMED_IMP].contains(&name))
+    }
+}
+
+impl BaseSpawner {
+    pub fn is_directed(&self) -> bool {
+        [STALKER, RAIDER].contains(&self.archetype)
     }
 }
 

@@ -10,7 +10,9 @@ use throng_spatial::{PlayerId, SpaceId, Vec2};
 use super::checkers::{Checkers, CommandKind, revived_share};
 use super::content::Content;
 use super::obstacles::random_obstacle_changes;
-use super::world::{DOORS, Features, INSTANCED_MAP, MARK, PETS, ROUTES, SIDE_M, SMALL_SIDE_M, TOUGH_HEALTH};
+use super::world::{
+    DOORS, Features, INSTANCED_MAP, MARK, NIGHT, PETS, ROUTES, SIDE_M, SMALL_SIDE_M, TOUGH_HEALTH,
+};
 use super::{Counter, Run, SECOND_US};
 use crate::cluster::Service;
 use crate::rng::Rng;
@@ -132,6 +134,11 @@ impl GameServer {
         let mark = (features.fights && rng.chance(0.2)).then(|| checkers.pick_mark(rng)).flatten();
         let revive = (features.fights && rng.chance(0.2)).then(|| checkers.pick_revive(rng)).flatten();
         let noise = (features.fights && rng.chance(0.1)).then_some(CommandKind::Noise);
+        if features.directed {
+            let wave = rng.chance(0.1).then(|| CommandKind::Wave(1 + rng.below(2) as u32));
+            let night = rng.chance(0.03).then(|| CommandKind::Night(rng.chance(0.7)));
+            wave.into_iter().chain(night).for_each(|kind| self.queue_command(rng, checkers, kind, active));
+        }
         for kind in
             [hit, kill, despawn, spawn, order, door, instance, mark, revive, noise].into_iter().flatten()
         {
@@ -210,6 +217,15 @@ impl GameServer {
                 let changes = random_obstacle_changes(rng, command);
                 checkers.obstacles.register(command, issued_tick, changes.clone());
                 other(None, Kind::Obstacles(changes))
+            }
+            CommandKind::Wave(groups) => other(
+                None,
+                Kind::Wave(game::Wave { spawner: active.raid_name(), groups, ..Default::default() }),
+            ),
+            CommandKind::Night(is_night) => {
+                let fact =
+                    game::Fact { name: NIGHT.to_owned(), value: Some(game::fact::Value::Flag(is_night)) };
+                other(None, Kind::WriteWorldFacts(game::Facts { facts: vec![fact] }))
             }
             CommandKind::CreateInstance => other(None, Kind::CreateInstance(INSTANCED_MAP.to_owned())),
             CommandKind::DestroyInstance(space) => other(None, Kind::DestroyInstance(space)),

@@ -92,6 +92,8 @@ counters! {
     LingeringShapesStored "lingering_shapes_stored",
     RouteOrdersStored "route_orders_stored",
     Summons "summons",
+    WavesApplied "waves_applied",
+    RingAppearances "ring_appearances",
     OrdersEnded "orders_ended",
     DoorCommandsApplied "door_commands_applied",
     ObstacleCommandsStored "obstacle_commands_stored",

@@ -21,6 +21,10 @@ pub const IMPS: [&str; 4] = ["imp_a", "imp_b", RENAMED_IMP, OPTIONAL_IMP];
 pub const RENAMED_IMP: &str = "imp_c";
 /// Pushes remove this archetype. No NPC attacks it, so only a command can end its life.
 pub const OPTIONAL_IMP: &str = "imp_d";
+/// The archetypes of the directed spawners: a ring that comes at night, and waves on command.
+pub const STALKER: &str = "stalker";
+pub const RAIDER: &str = "raider";
+pub const NIGHT: &str = "night";
 pub const PETS: [&str; 2] = ["pet_a", "pet_b"];
 pub const PROJECTILE: &str = "arrow";
 pub const INSTANCED_MAP: &str = "crypt";
@@ -54,6 +58,8 @@ pub struct Features {
     pub orders: bool,
     /// Modifiers, revivals, noises, routes for orders, and a shaped attack that lingers.
     pub fights: bool,
+    /// Directed spawners, wave commands, and writes to the fact [`NIGHT`].
+    pub directed: bool,
     /// The size at which nodes split log records.
     pub part_bytes: Option<NonZeroUsize>,
 }
@@ -81,6 +87,7 @@ impl WorldParams {
             summons: rng.chance(0.3),
             orders: rng.chance(0.3),
             fights: rng.chance(0.4),
+            directed: rng.chance(0.35),
             part_bytes: NonZeroUsize::new(400 + rng.below(1600) as usize).filter(|_| rng.chance(0.25)),
         };
         WorldParams {
@@ -131,6 +138,7 @@ border_margin: 3m
 view: {view_m}m
 {walls}
 modifiers: {{ {shift}chilled: {{ speed: 80%, for: 2s }}, {MARK}: {{ cooldowns: 99%, stacks: {MAX_MARKS} }} }}
+facts: {{ {NIGHT}: true }}
 routes:
   {errand}
   ring_14: {{ waypoints: [[66, 66], [94, 66], [94, 94], [66, 94]] }}
@@ -203,6 +211,8 @@ maps: {{ {maps} }}
         if is_spawned("wolf") {
             define("wolf", &format!("{}, sight: 15m, wander: 10m", mortal(20, 20)));
         }
+        define(STALKER, &format!("{}, sight: 15m, wander: 5m, corpse: 1s", mortal(20, 20)));
+        define(RAIDER, &format!("{}, sight: none, wander: 5m, corpse: 1s, lifetime: 2s", mortal(20, 20)));
         if is_spawned("witch") {
             let timers = "timers: [{ every: 2s, summon: bat }]";
             define("witch", &format!("{}, sight: 25m, summons: {summons}, {timers}", mortal(20, 25)));
@@ -236,7 +246,7 @@ impl fmt::Display for WorldParams {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let kind = if self.allows_dormancy { "sleepy" } else { "wakeful" };
         write!(formatter, "a {kind} world at {} Hz", self.tick_hz)?;
-        let Features { edits, walls, obstacles, instances, summons, orders, fights, part_bytes } =
+        let Features { edits, walls, obstacles, instances, summons, orders, fights, directed, part_bytes } =
             self.features;
         let features = [
             (edits, "edits"),
@@ -246,6 +256,7 @@ impl fmt::Display for WorldParams {
             (summons, "summons"),
             (orders, "orders"),
             (fights, "fights"),
+            (directed, "directed spawners"),
         ];
         features
             .iter()

@@ -8,6 +8,7 @@ mod animation;
 mod bodies;
 mod facing;
 mod flicker;
+mod in_sight;
 mod reach;
 mod safe_spot;
 mod scene;
@@ -27,6 +28,7 @@ use throng_world::scenario::FindingKind;
 use self::animation::AnimationMonitor;
 use self::facing::FacingMonitor;
 use self::flicker::FlickerMonitor;
+use self::in_sight::InSightMonitor;
 use self::safe_spot::SafeSpotMonitor;
 use self::scene::{Scene, Track, Tracks};
 use self::stuck::{ProgressMonitor, SleepMonitor};
@@ -46,6 +48,7 @@ pub struct Fault {
 }
 
 /// A player who is in the world.
+#[derive(Clone, Copy)]
 pub struct PlayerView {
     pub id: PlayerId,
     /// At or above the ground.
@@ -121,6 +124,9 @@ pub struct Monitors {
     pub npc_ticks: u64,
     /// The events since the last tick.
     pub events: Vec<GameEvent>,
+    /// The NPCs that are neither alive nor shown as corpses at this tick.
+    pub hidden: Vec<NpcId>,
+    in_sight: InSightMonitor,
     tracks: Tracks,
     /// Indexed like the NPCs' tracks.
     npcs: Vec<NpcMonitors>,
@@ -133,7 +139,7 @@ const REPEAT_S: f32 = 1.0;
 impl Monitors {
     /// Forgets the NPCs' history. Called after a push, because that history came from the old world's rules.
     pub fn restart(&mut self) {
-        (self.tracks, self.npcs) = Default::default();
+        (self.tracks, self.npcs, self.in_sight) = Default::default();
     }
 
     /// Checks one tick. `npcs` are all the living NPCs except projectiles.
@@ -143,9 +149,11 @@ impl Monitors {
         npcs: impl Iterator<Item = NpcView>,
         players: impl Iterator<Item = PlayerView>,
     ) {
-        self.tracks.update(world, now, npcs, players, &self.events);
+        let players: Vec<_> = players.collect();
+        self.tracks.update(world, now, npcs, players.iter().copied(), &self.events);
         self.npcs.resize_with(self.tracks.npcs.len(), NpcMonitors::default);
         let scene = Scene::new(world, walls, now, &self.tracks);
+        self.in_sight.update(&scene, &players, &self.events);
         let period = now.0 / u64::from(world.rules.rate.ticks(REPEAT_S));
         let mut report = |track: &Track, kind, what: Option<String>| {
             if let Some(what) = what.filter(|_| self.listed.insert((track.npc.id, kind, period))) {
@@ -158,6 +166,7 @@ impl Monitors {
         for (track, own) in self.tracks.npcs.iter().zip(&mut self.npcs).filter(|(it, _)| it.seen_at == now) {
             if own.life != track.npc.life {
                 *own = NpcMonitors { life: track.npc.life, ..NpcMonitors::default() };
+                report(track, FindingKind::InSight, self.in_sight.check_appearance(&scene, track));
             }
             self.npc_ticks += 1;
             report(track, FindingKind::Stuck, own.progress.check(&scene, track));
@@ -172,6 +181,10 @@ impl Monitors {
             report(track, FindingKind::WrongFacing, own.facing.check_back(&scene, track));
             report(track, FindingKind::WrongFacing, own.facing.check_spin(&scene, track));
             own.safe_spot.update(&scene, track);
+        }
+        let gone = self.hidden.iter().filter_map(|&npc| Some(&self.tracks.npcs[self.tracks.index_of(npc)?]));
+        for track in gone.filter(|track| track.seen_at.after(1) == now) {
+            report(track, FindingKind::InSight, self.in_sight.check_vanishing(&scene, track));
         }
         for event in self.events.drain(..) {
             let (GameEvent::Landed { npc, .. }

@@ -66,6 +66,10 @@ pub struct NpcView {
     pub route: Option<usize>,
     /// The route that the NPC takes by itself.
     pub own_route: Option<usize>,
+    /// The NPC's spawner has a ring.
+    pub is_in_ring: bool,
+    /// Only a command, or its spawner's plan, can make the NPC vanish.
+    pub is_withdrawable: bool,
     pub is_leader: bool,
     pub leader: Vec3,
 }
@@ -98,6 +102,8 @@ impl NpcView {
                 };
                 let (archetype, protection) = (npc.archetype(rules), npc.protection(rules));
                 let [walk, run] = [archetype.walk, archetype.run].map(|speed| speed.metres_per_second());
+                let is_summon = extras.is_some_and(|extras| extras.summoner.is_some());
+                let plan = group.plan(rules).map(|(_, plan)| plan).filter(|_| !is_summon);
                 NpcView {
                     id: npc.id,
                     life: npc.life,
@@ -145,6 +151,10 @@ impl NpcView {
                     offset_m,
                     route,
                     own_route: extras.and_then(|it| it.route_progress).map(|it| it.route as usize),
+                    is_in_ring: plan.is_some_and(|plan| plan.ring.is_some()),
+                    is_withdrawable: plan.is_some()
+                        && archetype.lifetime_ticks.is_none()
+                        && running_action(npc, rules) != "fly",
                     is_leader: npc.id == leader.id,
                     leader: leader_position,
                 }

@@ -1,5 +1,7 @@
 //! Chooses who takes part in one seed: a part of the world's NPCs, some players, and their pets.
 
+use std::collections::BTreeSet;
+
 use anyhow::ensure;
 use throng_sim::{Archetype, Rules};
 use throng_spatial::{Vec2, Vec3};
@@ -51,10 +53,10 @@ impl<'w> Casting<'w> {
             .iter()
             .enumerate()
             .flat_map(|(index, it)| (0..it.groups).map(move |number| (index, number)));
-        let groups = numbers.zip(rules.spawn_points()).map(|((spawner, number), it)| SpawnerGroup {
+        let groups = numbers.map(|(spawner, number)| SpawnerGroup {
             spawner,
             number,
-            home: it.home,
+            home: rules.home_in_place((spawner as u32, number)),
         });
         let archetypes: Vec<_> =
             rules.named_archetypes().iter().filter(|it| it.projectile.is_none()).collect();
@@ -113,14 +115,23 @@ impl<'w> Casting<'w> {
             .map(|(index, group)| (index != chosen, group.home.distance(focus).to_bits(), index))
             .collect();
         near.sort_unstable();
-        let mut npcs = 0;
+        let (mut npcs, mut taken_whole) = (0, BTreeSet::new());
         for (.., index) in near {
             let SpawnerGroup { spawner, number, .. } = self.groups[index];
             let spawner = &spawners[spawner];
-            let group = if spawner.groups > 1 { format!(", group: {}", number + 1) } else { String::new() };
+            let size = usize::from(spawner.size - spawner.options.reserve);
+            let (groups, group) = match spawner.chooses_groups() {
+                true if !taken_whole.insert(spawner.first_id) => continue,
+                true => {
+                    let groups = (spawner.groups as usize).min((NPCS / 2).div_ceil(size));
+                    (groups, format!(", groups: {groups}"))
+                }
+                false if spawner.groups > 1 => (1, format!(", group: {}", number + 1)),
+                false => (1, String::new()),
+            };
             let archetype = &self.rules.archetypes[usize::from(spawner.archetype)].name;
             add_group(script, archetype, format!("spawner: {}{group}", quote(&spawner.name)), None);
-            npcs += usize::from(spawner.size - spawner.options.reserve);
+            npcs += groups * size;
             if npcs >= NPCS {
                 break;
             }

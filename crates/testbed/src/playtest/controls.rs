@@ -1,6 +1,6 @@
 //! What a seeded player can do. Each method takes a scenario step, and records the same step as YAML.
 
-use throng_sim::Value;
+use throng_sim::{Spawner, Value};
 use throng_spatial::{Area, Footprint, Obstacle, PlayerId, Vec2, Vec3};
 use throng_world::scenario::{
     Actor, Command, DEFAULT_OBSTACLE_HEIGHT_M, Destination, Health, MarchGoal, OrderStep, PlayerAttribute,
@@ -244,6 +244,12 @@ impl<'s> Controls<'_, 's> {
             if let Value::Place(Some(place)) = value { self.write(place) } else { value.to_string() };
         let yaml = format!("set: world, values: {{ {}: {written} }}", quote(&name));
         self.step(StepKind::Set { npc: None, name, value }, yaml, &[]);
+    }
+
+    /// A scenario's spawner is named after its group.
+    pub fn send_wave(&mut self, Spawner { name, first_id, .. }: &Spawner) {
+        let kind = StepKind::Wave { spawner: (name.clone(), *first_id), groups: 0, around: None };
+        self.step(kind, format!("wave: {name}"), &[name]);
     }
 
     pub fn make_noise(&mut self, at: Vec3, radius_m: f32) {

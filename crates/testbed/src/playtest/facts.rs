@@ -1,4 +1,4 @@
-//! Moves a world's facts through the values that its brains test, so that schedules run within one seed.
+//! Moves a world's facts through the values that its brains and spawners test, so that schedules run within one seed.
 
 use std::sync::Arc;
 
@@ -49,7 +49,7 @@ impl FactSchedule {
     }
 }
 
-/// The numbers that any brain compares a fact with, sorted and without repeats.
+/// The numbers that any brain or spawner compares a fact with, sorted and without repeats.
 fn thresholds(rules: &Rules, fact: usize) -> Vec<f32> {
     let layers = rules.archetypes.iter().flat_map(|it| std::iter::once(&it.machine).chain(&it.combat));
     let mut thresholds = Vec::new();
@@ -61,6 +61,9 @@ fn thresholds(rules: &Rules, fact: usize) -> Vec<f32> {
         };
         thresholds.extend(numbers.into_iter().filter(|_| operand == Operand::World(fact as u8)));
     }
+    let conditions = rules.spawners.iter().filter_map(|spawner| spawner.options.plan.as_ref()?.when.as_ref());
+    let tests = conditions.flat_map(|when| &when.tests).filter(|&&(tested, ..)| usize::from(tested) == fact);
+    thresholds.extend(tests.map(|&(.., threshold)| threshold));
     thresholds.sort_by(f32::total_cmp);
     thresholds.dedup();
     thresholds

@@ -13,6 +13,7 @@ mod ground;
 mod script;
 mod shrink;
 mod tactics;
+mod waves;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;

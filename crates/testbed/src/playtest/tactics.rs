@@ -17,6 +17,7 @@ use super::dodging::{Dodger, harmful_telegraphs};
 use super::facts::FactSchedule;
 use super::ground::place_near;
 use super::script::Step;
+use super::waves::send_due_waves;
 use crate::rng::Rng;
 use crate::scenario::{PLAYER_RADIUS_M, ScenarioRun};
 use crate::walls::as_place;
@@ -143,6 +144,7 @@ impl Bots {
             wake_sleepers(&mut controls);
         }
         self.facts.update(&mut controls);
+        send_due_waves(&mut controls);
         let telegraphs = harmful_telegraphs(controls.run);
         for player in 0..self.bots.len() {
             controls.player = player;

@@ -234,6 +234,8 @@ impl<'s> ScenarioRun<'s> {
                 .flat_map(|(_, group, members)| NpcView::of_group(rules, now, group, members));
             let players = self.scripted_players.iter().zip(&self.scenario.players);
             let players = players.filter_map(|(it, player)| Some(it.as_ref()?.view(player.id, terrain)));
+            let members = self.testbed.cluster.groups().flat_map(|(_, _, members)| members);
+            monitors.hidden = members.filter(|npc| npc.hidden).map(|npc| npc.id).collect();
             monitors.observe((&self.world, &self.walls, now), npcs, players);
         }
         (0..self.ids.len()).try_for_each(|npc| self.check_sanity(npc))

@@ -82,9 +82,10 @@ impl<'s> ScenarioRun<'s> {
                 self.send(None, Kind::Assist(game::Assist { healer: healer.0, healed: healed.0, amount }));
             }
             StepKind::Spawn { group, seconds } => self.spawn(group, seconds),
-            StepKind::Wave { ref spawner, groups, around } => {
+            StepKind::Wave { spawner: (ref spawner, first), groups, around } => {
                 let (spawner, player) = (spawner.clone(), around.unwrap_or_default().0);
                 self.send(None, Kind::Wave(game::Wave { spawner, space: 0, groups, player }));
+                self.sent.targets.insert(self.sent.count, first);
             }
             StepKind::Shoot { ref archetype, player, to, damage } => {
                 let from = self.scripted_player(player)?.point();

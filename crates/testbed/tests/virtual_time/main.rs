@@ -33,6 +33,7 @@ mod scaling;
 mod scenario_fights;
 mod scenario_obstacles;
 mod scenarios;
+mod spawn_plans;
 mod spawner_changes;
 mod takeover_motion;
 mod walls;

@@ -120,7 +120,8 @@ fn generated_worlds_compile_without_a_warning_and_have_every_feature() {
     }
     let features = "walls: pits: screens: doors: heights: route: pool: wedge std.companion phases: summon: raiders touch: members: overrides: solid: breach:";
     let fights = "cone: line: circle: charge: leap: linger: lead: aura: turn: weights: go_to take_route one_way heading: hearing: npc_hits:";
-    for feature in features.split(' ').chain(fights.split(' ')) {
+    let plans = "ring: per_player: min_groups: raid when: toward:";
+    for feature in [features, fights, plans].iter().flat_map(|it| it.split(' ')) {
         assert!(worlds.iter().any(|text| text.contains(feature)), "no world has `{feature}`");
     }
     assert_eq!(worlds[0], generate_world(1).unwrap());

@@ -233,12 +233,12 @@ impl<'w> Actors<'w> {
         index.or_else(|| name.fail("`spawn` takes a whole group that has `at`"))
     }
 
-    /// Looks up a whole group whose spawner takes waves on command, and returns the spawner's name.
-    pub fn wave_spawner(&self, name: Value) -> Option<String> {
+    /// Looks up a whole group whose spawner takes waves on command, and returns the spawner's name and first NPC's id.
+    pub fn wave_spawner(&self, name: Value) -> Option<(String, NpcId)> {
         self.group(name)?.1?;
         let found =
             self.spawners.iter().map(|it| &it.spawner).find(|it| name.is_word(&it.name) && it.is_directed());
-        found.map(|spawner| spawner.name.clone()).or_else(|| {
+        found.map(|spawner| (spawner.name.clone(), spawner.first_id)).or_else(|| {
             name.fail("`wave` takes a whole group whose `spawner` has a `ring`, or `waves` without `every`")
         })
     }

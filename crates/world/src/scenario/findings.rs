@@ -17,11 +17,12 @@ pub enum FindingKind {
     WrongAnimation,
     WrongTelegraph,
     WrongFacing,
+    InSight,
     OffGround,
 }
 
 impl FindingKind {
-    pub const ALL: [FindingKind; 12] = [
+    pub const ALL: [FindingKind; 13] = [
         FindingKind::Stuck,
         FindingKind::Flicker,
         FindingKind::InWall,
@@ -33,6 +34,7 @@ impl FindingKind {
         FindingKind::WrongAnimation,
         FindingKind::WrongTelegraph,
         FindingKind::WrongFacing,
+        FindingKind::InSight,
         FindingKind::OffGround,
     ];
 
@@ -49,6 +51,7 @@ impl FindingKind {
             FindingKind::WrongAnimation => "wrong_animation",
             FindingKind::WrongTelegraph => "wrong_telegraph",
             FindingKind::WrongFacing => "wrong_facing",
+            FindingKind::InSight => "in_sight",
             FindingKind::OffGround => "off_ground",
         }
     }

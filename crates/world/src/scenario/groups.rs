@@ -131,7 +131,7 @@ fn read_world_spawner(reader: &Reader, fields: &Fields, name: Value) -> Option<(
         return Some((spawner, 0.0));
     };
     fields.forbid(["groups"], "`group`");
-    if spawner.options.plan.as_ref().is_some_and(|plan| plan.is_directed() || plan.per_player > 0) {
+    if spawner.chooses_groups() {
         return group.fail("this spawner chooses among its groups; to have fewer, give `groups`");
     }
     let number = group.whole(1..=spawner.groups.into())? as u32 - 1;

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::sync::{Arc, LazyLock};
 
 use throng_sim::{Value as SimValue, Variable};
-use throng_spatial::{Area, Obstacle, PlayerId, Vec3};
+use throng_spatial::{Area, NpcId, Obstacle, PlayerId, Vec3};
 
 use super::actors::{ActorName, Actors};
 use super::commands::{self, Command, Destination, read_destination};
@@ -119,9 +119,9 @@ pub enum StepKind {
         group: usize,
         seconds: f32,
     },
-    /// With 0 `groups`, the wave has the spawner's own size.
+    /// With 0 `groups`, the wave has the spawner's own size. A refusal is an event of the spawner's first NPC.
     Wave {
-        spawner: String,
+        spawner: (String, NpcId),
         groups: u32,
         around: Option<PlayerId>,
     },

@@ -43,6 +43,9 @@ pub enum CommandKind {
         size: u32,
     },
     Order(Life),
+    /// A wave of this many groups.
+    Wave(u32),
+    Night(bool),
     /// `door` is an index into `DOORS`.
     Door {
         door: usize,

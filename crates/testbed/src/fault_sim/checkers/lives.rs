@@ -9,7 +9,7 @@ use super::commands::Commands;
 use super::logs::{RecordDelta, StoredNpc};
 use super::spawners::Spawners;
 use super::{Checker, PendingViolations};
-use crate::fault_sim::world::PROJECTILE;
+use crate::fault_sim::world::{PROJECTILE, RAIDER, STALKER};
 use crate::fault_sim::{Counter, Run};
 
 #[derive(Default)]
@@ -68,8 +68,10 @@ impl Lives {
                 Counter::Summons,
                 if is_summon { life.saturating_sub(life_before) as usize } else { 0 },
             );
-            let may_vanish =
-                archetype == PROJECTILE || is_summon || delta.is_tombstone || spawners.was_removed(npc);
+            let may_vanish = [PROJECTILE, RAIDER, STALKER].contains(&archetype.as_str())
+                || is_summon
+                || delta.is_tombstone
+                || spawners.was_removed(npc);
             for life in (ended_before + 1..=ended).filter(|_| !may_vanish) {
                 if !self.deaths.contains_key(&(npc, life)) && !commands.may_despawn(Life { npc, life }) {
                     fail(run, npc, life, "has ended with no death");

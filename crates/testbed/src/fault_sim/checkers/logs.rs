@@ -43,6 +43,8 @@ pub struct StoredNpc {
     pub is_first: bool,
     /// The NPC is in its group's reserve for summons.
     pub is_summon: bool,
+    /// The NPC's group has been activated, and has yet to appear.
+    pub is_waiting: bool,
     /// The command of the order that the NPC is obeying.
     pub order: Option<u64>,
     pub has_route_order: bool,
@@ -282,6 +284,7 @@ fn stored_npcs(group: &Group) -> impl Iterator<Item = StoredNpc> {
         created_tick: group.origin_tick,
         is_first: member == 0,
         is_summon: member + group.reserve as usize >= group.members.len(),
+        is_waiting: group.activation.is_some_and(|activation| activation.waiting),
         order: npc.extras.as_ref().and_then(|extras| Some(extras.active_order.as_ref()?.command)),
         has_route_order: npc.extras.iter().flat_map(|it| &it.active_order).any(|it| !it.route_map.is_empty()),
         marks: (npc.extras.iter().flat_map(|extras| &extras.modifiers))

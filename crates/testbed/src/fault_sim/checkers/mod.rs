@@ -4,6 +4,7 @@
 //! must clear once the faults stop.
 
 mod commands;
+mod directed;
 mod doors;
 mod drains;
 mod durability;
@@ -30,6 +31,7 @@ use throng_world::World;
 
 use self::commands::Commands;
 pub use self::commands::{CommandKind, revived_share};
+use self::directed::Directed;
 use self::doors::{DoorWrite, Doors};
 use self::drains::Drains;
 use self::durability::Durability;
@@ -65,6 +67,8 @@ pub enum Checker {
     DrainsFinish,
     PushesAreAtomic,
     SpawnersFollowPushes,
+    SpawnersKeepCaps,
+    WavesSentOnce,
     DoorsConverge,
     ObstaclesLast,
     ObstacleHitsCountOnce,
@@ -87,6 +91,8 @@ impl Checker {
             Checker::DrainsFinish => "drains_finish",
             Checker::PushesAreAtomic => "pushes_are_atomic",
             Checker::SpawnersFollowPushes => "spawners_follow_pushes",
+            Checker::SpawnersKeepCaps => "spawners_keep_caps",
+            Checker::WavesSentOnce => "waves_sent_once",
             Checker::DoorsConverge => "doors_converge",
             Checker::ObstaclesLast => "obstacles_last",
             Checker::ObstacleHitsCountOnce => "obstacle_hits_count_once",
@@ -109,6 +115,7 @@ pub struct Checkers {
     tough: Vec<u64>,
     pushes: Pushes,
     spawners: Spawners,
+    directed: Directed,
     orphans: Orphans,
     doors: Doors,
     pub obstacles: Obstacles,
@@ -136,6 +143,7 @@ impl Checkers {
             tough: tough.flat_map(|spawner| spawner.npc_ids()).map(|id| id.0).collect(),
             pushes: Pushes::new(world),
             spawners,
+            directed: Directed::default(),
             orphans: Orphans::default(),
             doors: Doors::default(),
             obstacles: Obstacles::default(),
@@ -178,6 +186,7 @@ impl Checkers {
             }
             let delta = self.logs.handle_record(&entry, is_repair, run);
             self.spawners.handle_delta(entry.log, &delta, run);
+            self.directed.handle_delta(&delta, (&self.logs, &self.spawners), run);
             self.lives.handle_delta(&delta, &self.commands, &self.spawners, run);
             self.commands.handle_delta(&delta, &self.tough, run);
             self.doors.handle_delta(entry.log, &delta);
@@ -283,6 +292,7 @@ impl Checkers {
     pub fn slow_pending_violations(&self, cluster: &Cluster) -> PendingViolations {
         let mut pending = PendingViolations::new();
         self.spawners.check(&self.logs, &running_instances(cluster.coordinator_state()), &mut pending);
+        Directed::check(&self.logs, &self.spawners, &mut pending);
         self.orders.check(&mut pending);
         pending
     }
@@ -291,6 +301,8 @@ impl Checkers {
         let (command, result) = (outcome.command, outcome.result());
         match self.commands.kind(command) {
             _ if result == Result::Expired => run.count(Counter::CommandsExpired, 1),
+            CommandKind::Wave(_) => self.directed.handle_outcome(outcome, run),
+            CommandKind::Night(_) => {}
             CommandKind::Order(_) => self.orders.handle_outcome(command, result, run),
             CommandKind::Door { door, open, issued_tick } => {
                 self.doors.handle_outcome(door, DoorWrite { issued_tick, command, open }, result, run)
@@ -331,6 +343,7 @@ impl Checkers {
     pub fn register(&mut self, kind: CommandKind) -> u64 {
         let command = self.commands.register(kind);
         match kind {
+            CommandKind::Wave(groups) => self.directed.register_wave(command, groups),
             CommandKind::CreateInstance => self.instances.register_creation(command),
             CommandKind::DestroyInstance(space) => self.instances.register_destruction(space),
             _ => {}

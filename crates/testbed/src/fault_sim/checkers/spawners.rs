@@ -19,6 +19,8 @@ use crate::fault_sim::{Counter, Run};
 struct ListedGroup {
     spawner_name: String,
     is_in_instance: bool,
+    /// The group has no fixed home.
+    is_directed: bool,
     place: Place,
     /// The members' ids. An instance issues other ids, and stores the first of these as the group's `listed_id`.
     ids: Vec<u64>,
@@ -92,6 +94,15 @@ impl Spawners {
     pub fn npc_count(&self) -> usize {
         let groups = self.listings[&self.active].values().filter(|group| !group.is_in_instance);
         groups.map(|group| group.ids.len()).sum()
+    }
+
+    /// The ids of the groups of each of the active version's directed spawners, by the spawner's name.
+    pub fn directed_groups(&self) -> BTreeMap<&str, Vec<u64>> {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for group in self.listings[&self.active].values().filter(|group| group.is_directed) {
+            groups.entry(group.spawner_name.as_str()).or_default().push(group.ids[0]);
+        }
+        groups
     }
 
     pub fn handle_delta(&mut self, region: u32, delta: &RecordDelta, run: &mut Run) {
@@ -182,7 +193,8 @@ fn difference(listed: &ListedGroup, stored: &Group) -> Option<String> {
     if !has_its_members || stored.reserve as usize != listed.reserve {
         Some(format!("has the members {ids:?}, and not {:?}", listed.ids))
     } else {
-        (!listed.place.contains(home)).then(|| format!("has its home at {home}, outside its spawner's place"))
+        (!listed.is_directed && !listed.place.contains(home))
+            .then(|| format!("has its home at {home}, outside its spawner's place"))
     }
 }
 
@@ -195,6 +207,7 @@ fn list(content: &Content, world: &World, run: &mut Run) -> Listing {
             let group = ListedGroup {
                 spawner_name: spawner.name.clone(),
                 is_in_instance: spawner.base.map == MapKind::Crypt,
+                is_directed: spawner.base.is_directed(),
                 place: spawner.place,
                 ids: compiled.member_ids(number).map(|id| id.0).collect(),
                 reserve: spawner.reserve.into(),

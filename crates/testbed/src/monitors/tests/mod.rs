@@ -8,6 +8,7 @@ use throng_world::scenario::FindingKind::*;
 use super::*;
 use crate::walls::as_place;
 
+mod in_sight;
 mod levels;
 mod obstacles;
 

@@ -4,6 +4,7 @@
 
 mod archetypes;
 mod map;
+mod planned_spawners;
 mod town;
 
 use throng_spatial::Vec2;
@@ -53,6 +54,7 @@ pub fn generate_world(seed: u64) -> anyhow::Result<String> {
                 &format!("  - {{ {who}, {place}{size}{layout}{} }}\n", overrides(details_rng, kind.role));
         }
     }
+    spawners += &planned_spawners::generate(&mut Rng(!seed ^ 1 << 47), &mut places, &kinds);
     for (key, entries) in
         [("routes", routes), ("spawners", spawners)].into_iter().filter(|(_, it)| !it.is_empty())
     {
