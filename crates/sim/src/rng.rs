@@ -27,7 +27,7 @@ pub enum RngStream {
     Summons = 13,
     Search = 14,
     Place = 15,
-    Ring = 40,
+    Ground = 40,
 }
 
 /// A generator whose output depends only on the seed, NPC, tick and stream, so its state never has to be saved.

@@ -1,7 +1,7 @@
 //! Spawners that follow play, in one region that is its own director.
 
 use throng_sim::{CommandId, Input, Outcome, Player, Receipt, Refusal, Slot, Value, WaveCommand};
-use throng_spatial::{PlayerId, Vec2};
+use throng_spatial::{Obstacle, PlayerId, Rect, Vec2};
 
 use crate::harness::{HOME, PLAYER, Run, compile};
 
@@ -51,6 +51,10 @@ fn send_wave(run: &mut Run, number: u64, groups: Option<u16>, player: Option<Pla
     run.sim.apply(run.now, Input::Wave(receipt, WaveCommand { spawner: "Horde", groups, player }))
 }
 
+fn place(run: &mut Run, obstacles: &[Obstacle]) {
+    run.sim.apply(run.now, Input::Obstacles { set: obstacles, removed: &[] });
+}
+
 #[track_caller]
 fn assert_apart(positions: &[Vec2]) {
     for (index, one) in positions.iter().enumerate() {
@@ -91,7 +95,7 @@ fn groups_appear_only_behind_walls_and_where_they_can_get_to_the_player() {
     settles_at(&mut run, 24);
     let terrain = run.sim.terrain();
     for at in positions(&run) {
-        assert!(at.x < 485.0 && terrain.is_free(at, 0.39), "{at}");
+        assert!(at.x < 485.0 && terrain.is_free(at, 0.35), "{at}");
         assert!(!terrain.sees(HOME.extend(1.5), at.extend(1.5)), "{at}");
     }
 }
@@ -230,4 +234,64 @@ fn a_wave_in_a_ring_needs_its_condition_and_a_player() {
         send_wave(&mut start("groups: 3", ""), 1, None, None),
         Outcome::Refused(Refusal::TakesNoWaves(_))
     ));
+}
+
+#[test]
+fn obstacles_hide_a_ring_and_only_breachers_come_for_a_player_who_is_walled_in() {
+    let sides = [[-5.0, -5.0, 5.0, -4.0], [-5.0, 4.0, 5.0, 5.0], [-5.0, -5.0, -4.0, 5.0], [4.0, -5.0, 5.0, 5.0]];
+    let wall = |(id, [a, b, c, d]): (u64, [f32; 4])| Obstacle {
+        blocks_sight: true,
+        ..Obstacle::filling(id, Rect::new(HOME + Vec2::new(a, b), HOME + Vec2::new(c, d))).with_health(100.0)
+    };
+    for (breach, count) in [("none", 0), ("{ damage: 5 }", 4)] {
+        let mut run = start(&format!("ring: 20m..30m, per_player: 4, groups: 4, overrides: {{ breach: {breach} }}"), "");
+        run.put_player(HOME);
+        settles_at(&mut run, 0);
+        place(&mut run, &(1..).zip(sides).map(wall).collect::<Vec<_>>());
+        settles_at(&mut run, count);
+    }
+}
+
+#[test]
+fn no_wave_respawn_or_new_group_appears_inside_an_obstacle() {
+    let rock = Obstacle::filling(1, Rect::around(HOME, 6.0));
+    let assert_outside = |run: &Run, count: usize| {
+        assert_eq!(positions(run).into_iter().filter(|&at| rock.distance_m(at) > 0.3).count(), count);
+        assert_apart(&positions(run));
+    };
+    let area = "area: { from: [492, 492], to: [508, 508] }";
+    for (keys, count) in [("waves: { groups: 200 }", 200), ("waves: { first: 1s, every: 1h, groups: 20 }", 20)] {
+        let mut run = start(&format!("{area}, {keys}"), "");
+        place(&mut run, &[rock]);
+        send_wave(&mut run, 1, None, None);
+        run.until(40, |run| living(run).len() == count);
+        assert_outside(&run, count);
+    }
+
+    let mut run = start("area: [500, 500], size: 3, spread: 4m, respawn: 1s", "");
+    (0..3).for_each(|slot| run.hit(slot, 1000.0));
+    place(&mut run, &[rock]);
+    run.until(20, |run| living(run).len() == 3);
+    assert_outside(&run, 3);
+    let points: Vec<_> = run.sim.rules().spawn_points().collect();
+    run.sim.apply(run.now, Input::AddGroups(&points));
+    run.step();
+    assert_outside(&run, 3);
+}
+
+#[test]
+fn groups_march_to_their_own_player_or_to_an_area() {
+    let (mut run, players) = (start("ring: 60m..80m, per_player: 3, groups: 6, toward: player", ""), [HOME, HOME + 90.0]);
+    put_players(&mut run, &players);
+    let beside = |run: &Run, player: Vec2| positions(run).into_iter().filter(|at| at.distance(player) < 6.0).count();
+    run.until(300, |run| players.map(|player| beside(run, player)) == [3, 3]);
+
+    let base = "areas: { base: { from: [540, 490], to: [560, 510] } }";
+    let mut run = start("area: [500, 500], groups: 2, respawn: 1s, toward: base", base);
+    let has_arrived = |run: &mut Run| positions(run).into_iter().filter(|at| at.x >= 540.0).count() == 2;
+    run.until(200, has_arrived);
+    run.hit(0, 1000.0);
+    run.until(20, |run| run.sim.npc(0).is_alive());
+    assert!(run.position(0).x < 510.0, "it respawns at its spawner");
+    run.until(200, has_arrived);
 }

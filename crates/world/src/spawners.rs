@@ -193,10 +193,10 @@ impl<'a> SpawnerReader<'a, '_> {
             fields.error_site(&["ring"]).report(cause);
         }
         let mut kinds = spawner.archetypes().filter_map(|index| self.archetypes.get(index.into()));
-        if let Some(archetype) = kinds.find(|it| plan.toward.is_some() && it.run.0 == 0) {
+        if let Some(archetype) = kinds.find(|it| plan.toward.is_some() && it.walk.max(it.run).0 == 0) {
             fields
                 .error_site(&["toward"])
-                .report(format!("to march, `{}` needs `run` above 0m/s", archetype.name));
+                .report(format!("to march, `{}` needs `walk` or `run` above 0m/s", archetype.name));
         }
     }
 }

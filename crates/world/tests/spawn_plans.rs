@@ -10,7 +10,7 @@ view: 50m
 facts: { night: false, hour: 12 }
 areas: { base: { from: [400, 400], to: [450, 450] } }
 routes: { road: { waypoints: [[1, 1], [90, 90]] } }
-archetypes: { zombie: {}, tower: { walk: 0m/s, run: 0m/s } }
+archetypes: { zombie: {} }
 ";
 const RING: &str = "ring: 60m..80m, per_player: 5, groups: 20";
 
@@ -59,7 +59,7 @@ fn each_mistake_is_reported_once_at_its_place() {
         ("toward: §player", "only the groups of a `ring` have a player"),
         ("toward: §bsae", "did you mean `base`"),
         ("toward: base, route: §road", "does not go with `toward`"),
-        ("toward: §base, overrides: { run: 0m/s }", "needs `run` above 0m/s"),
+        ("toward: §base, overrides: { walk: 0m/s, run: 0m/s }", "needs `walk` or `run` above 0m/s"),
     ] {
         assert_refused(&with(keys), cause);
     }

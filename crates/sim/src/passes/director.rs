@@ -217,7 +217,7 @@ fn lacking_players(
 /// A player for each of `groups`. The first is drawn, so that small waves do not always go to the same players.
 fn in_turn(env: &Env, players: &[(PlayerId, Vec3)], groups: u32) -> Vec<(PlayerId, Vec3)> {
     let first =
-        Rng::new(env.rules.seed, NpcId(0), env.now, RngStream::Ring).below(players.len().max(1) as u64);
+        Rng::new(env.rules.seed, NpcId(0), env.now, RngStream::Ground).below(players.len().max(1) as u64);
     players.iter().copied().cycle().skip(first as usize).take(groups as usize).collect()
 }
 

@@ -16,7 +16,7 @@ pub(crate) mod onlookers;
 pub(crate) mod others;
 pub(crate) mod paths;
 pub(crate) mod placement;
-pub(crate) mod ring;
+pub(crate) mod spawn_ground;
 pub(crate) mod spawn;
 pub(crate) mod spawn_review;
 pub(crate) mod spawner_changes;

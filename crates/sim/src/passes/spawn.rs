@@ -22,6 +22,7 @@ use crate::store::population::{GroupKey, Population};
 use crate::store::slot_set::Slot;
 use crate::think::context::{Env, ThinkCtx};
 use crate::think::lifecycle::{begin_life, next_life};
+use crate::think::locomotion::jump_to;
 use crate::think::spawn_details::apply_spawn_details;
 use crate::think::variables::set_owner;
 use crate::think::with_npc;
@@ -150,6 +151,10 @@ pub fn populate(
 pub fn start_member(ctx: &mut ThinkCtx) {
     apply_spawn_details(ctx);
     if ctx.npc().is_alive() {
+        // A push may add the NPC where an obstacle stands.
+        if ctx.env.nav.terrain().obstacle_count() > 0 && !ctx.walker().is_free(ctx.place()) {
+            jump_to(ctx, ctx.place());
+        }
         ctx.request_placement(Placing::Settle);
         begin_life(ctx);
     } else {

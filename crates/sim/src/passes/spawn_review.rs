@@ -6,22 +6,24 @@ use std::collections::BTreeSet;
 
 use throng_spatial::{NpcId, PlayerId, Segment, Tick, Vec3};
 
-use crate::defs::spawn_plan::{Ring, SpawnPlan, spare_home};
+use crate::defs::spawn_plan::{Ring, SpawnPlan, Toward, spare_home};
 use crate::defs::spawner::{Placement, Spawner};
 use crate::input::SpawnerInput;
 use crate::output::{Event, Output};
 use crate::passes::onlookers::Onlookers;
-use crate::passes::ring::{RingRequest, RingSearch};
+use crate::passes::spawn_ground::{RingRequest, GroundSearch};
 use crate::rng::{Rng, RngStream};
 use crate::state::group::{Activation, Group};
+use crate::state::march::March;
 use crate::state::npc::Npc;
+use crate::state::receipts::CommandId;
 use crate::store::players::{Player, Players};
 use crate::store::population::{GroupKey, Population};
 use crate::store::slot_set::Slot;
 use crate::think::context::Env;
 use crate::think::demand::is_wanted;
 use crate::think::lifecycle::{despawn, respawn_at};
-use crate::think::locomotion::ESCAPE_M;
+use crate::think::march::start_march;
 use crate::think::with_npc;
 
 /// A group goes only after it has been unwanted and unnoticed for this long. So an NPC does not vanish behind a pillar, or
@@ -32,6 +34,9 @@ const UNWANTED_S: f32 = 3.0;
 const APPEARANCES_PER_TICK: usize = 128;
 const SIGHT_TESTS_PER_TICK: usize = 1_024;
 
+/// The command of a march that no game server has ordered.
+const NO_COMMAND: CommandId = CommandId { source: 0, number: 0 };
+
 /// The reviews of one tick.
 struct Review<'a> {
     env: &'a Env,
@@ -40,7 +45,7 @@ struct Review<'a> {
     players: &'a Players,
     has_slept: bool,
     onlookers: Onlookers<'a>,
-    ring_search: RingSearch,
+    ground_search: GroundSearch,
     appearances: usize,
     /// The spawners and players for which a search has found no ground in this tick.
     failed: BTreeSet<(Option<u32>, PlayerId)>,
@@ -54,10 +59,10 @@ pub fn review_groups(
     due: &[NpcId],
 ) {
     let SpawnerInput { players, has_slept, .. } = input;
-    let (onlookers, ring_search, failed) =
-        (Onlookers::new(env, players), RingSearch::default(), BTreeSet::new());
+    let (onlookers, ground_search, failed) =
+        (Onlookers::new(env, players), GroundSearch::default(), BTreeSet::new());
     let mut review =
-        Review { env, population, out, players, has_slept, onlookers, ring_search, appearances: 0, failed };
+        Review { env, population, out, players, has_slept, onlookers, ground_search, appearances: 0, failed };
     for &id in due {
         let key = review.population.key_of(id);
         let (group, members) = review.population.group(key);
@@ -116,6 +121,24 @@ impl<'a> Review<'a> {
             return self.release(key);
         }
         self.set_activation(key, Some(Activation { player, is_waiting: false }));
+        self.send_to_player(key, plan, player.filter(|_| !is_left_behind));
+    }
+
+    /// Has a group with `toward: player` march after its player, who may have changed or come back to life.
+    fn send_to_player(&mut self, key: GroupKey, plan: &SpawnPlan, player: Option<PlayerId>) {
+        let player = self.find_player(player).filter(|it| it.targetable && plan.toward == Some(Toward::Player));
+        let Some(&Player { id, .. }) = player else { return };
+        let (slots, reserve) = (self.population.entry(key).slots(), self.population.group(key).0.reserve);
+        for slot in slots.start..slots.end - usize::from(reserve) {
+            let npc = &self.population.npcs[slot];
+            // A game server's order comes first.
+            let is_free = npc.extras.as_ref().and_then(|extras| extras.order).is_none_or(|order| {
+                order.command == NO_COMMAND && npc.march().is_some_and(|march| march.player != Some(id))
+            });
+            if npc.is_alive() && is_free {
+                with_npc(self.env, self.population, self.out, slot, |ctx| start_march(ctx, March::to_player(id, true)));
+            }
+        }
     }
 
     /// A directed group that has been activated, and has yet to appear.
@@ -141,7 +164,7 @@ impl<'a> Review<'a> {
         let failure = (group.spawner, player.unwrap_or_default());
         if !env.territory.contains(group.home.to().truncate())
             || self.appearances >= APPEARANCES_PER_TICK
-            || self.ring_search.tests >= SIGHT_TESTS_PER_TICK
+            || self.ground_search.tests >= SIGHT_TESTS_PER_TICK
             || self.failed.contains(&failure)
         {
             return;
@@ -156,15 +179,15 @@ impl<'a> Review<'a> {
             (plan.ring, centre, spawner.placement)
         {
             let request = RingRequest { key, ring, area, centre, floor_m, archetypes: &archetypes };
-            let Some(found) = self.ring_search.find(env, self.population, &self.onlookers, &request) else {
+            let Some(found) = self.ground_search.in_ring(env, self.population, &self.onlookers, &request) else {
                 self.failed.insert(failure);
                 return;
             };
             found
         } else {
-            // The director does not know this region's obstacles.
-            let home = env.nav.place_of(group.home.to());
-            (env.nav.walker(archetypes[0]).nearest_free(home, ESCAPE_M).unwrap_or(home), Vec::new())
+            let widest = env.rules.widest_archetype(spawner);
+            let Some(home) = self.ground_search.in_area(env, self.population, key, widest) else { return };
+            (home, Vec::new())
         };
         self.set_home(key, env.nav.raised(home, floor_m));
         // Only the region that holds a place knows all the players and obstacles round it.
@@ -176,6 +199,7 @@ impl<'a> Review<'a> {
                     respawn_at(ctx, index, places.get(member).copied())
                 });
             }
+            self.send_to_player(key, plan, player);
         }
     }
 

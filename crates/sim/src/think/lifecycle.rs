@@ -2,12 +2,14 @@
 
 use throng_spatial::{Facing, PlayerId, Segment, Tick, Vec3};
 
+use crate::defs::spawn_plan::Toward;
 use crate::defs::spawner::Spawner;
 use crate::output::{CancelReason, Event, GameEvent, OrderResult};
 use crate::rng::RngStream;
 use crate::state::brain::BrainState;
 use crate::state::extras::NpcExtras;
 use crate::state::layer::Decision;
+use crate::state::march::March;
 use crate::state::npc::Npc;
 use crate::state::receipts::CLOCK_SKEW_S;
 use crate::think::brain::run_brain;
@@ -19,6 +21,7 @@ use crate::think::home::{home_position, on_floor, set_home};
 use crate::think::layers::{restart_brain, set_previous_state};
 use crate::think::links::fall_off_link;
 use crate::think::locomotion::{jump_to, stand};
+use crate::think::march::start_march;
 use crate::think::orders::end_order;
 use crate::think::sleep::sleep;
 use crate::think::spawn_details::apply_spawn_details;
@@ -47,6 +50,12 @@ pub fn begin_life(ctx: &mut ThinkCtx) {
     run_brain(ctx);
     set_previous_state(ctx, previous);
     sleep(ctx);
+    if let Some(Toward::Area(name)) = ctx.shared().plan(ctx.rules).and_then(|(_, plan)| plan.toward)
+        && let Some(area) = ctx.rules.maps[usize::from(ctx.env.shape.map)].area(name)
+        && !ctx.is_in_reserve()
+    {
+        start_march(ctx, March::to_area(area, true));
+    }
 }
 
 /// Gives a dead NPC its next life, as the archetype at `index`.

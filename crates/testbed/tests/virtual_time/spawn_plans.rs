@@ -12,7 +12,7 @@ const RAID: &str = "area: { from: [1400, 100], to: [1600, 300] }, groups: 30, wa
 /// Four regions of 500 m in a row, of which the first is the director.
 fn with(spawner: &str) -> String {
     format!(
-        "size: [2000m, 400m]\nregions: {{ columns: 4, rows: 1 }}\nborder_margin: 8m\nview: 50m\nfacts: {{ night: false }}
+        "size: [2000m, 400m]\nregions: {{ columns: 4, rows: 1 }}\nborder_margin: 8m\nview: 50m\nareas: {{ base: {{ from: [1480, 180], to: [1520, 220] }} }}\nfacts: {{ night: false }}
 archetypes: {{ zombie: {{ sight: 0m, wander: 0m, corpse: 1s }} }}
 spawners: [{{ name: horde, archetype: zombie, {spawner} }}]\n"
     )
@@ -219,6 +219,16 @@ fn scenarios_of_every_kind_of_plan_pass_in_all_three_modes() {
             format!("{RAID}, when: world.night"),
             format!("{{ at: 1s, wave: horde }}, {night}, {{ at: 4s, wave: horde, groups: 15 }}"),
             "{ at: 3s, npc: horde.1, events: { refused a command: 1 } }, { throughout: 7s..9s, npc: horde, alive: true, share: 50% }",
+        ),
+        (
+            format!("{RING}, toward: player"),
+            "{ at: 5s, walk: ann, to: [1530, 200] }".to_owned(),
+            "{ by: 35s, npc: horde, alive: true, distance: { to: ann, is: below 8m }, share: 40% }",
+        ),
+        (
+            format!("{RAID}, toward: base"),
+            "{ at: 0s, wave: horde, groups: 30 }".to_owned(),
+            "{ by: 45s, npc: horde, inside: base, share: at least 90% }",
         ),
         (
             "area: [1500, 220], groups: 4, min_groups: 1, per_player: 2".to_owned(),

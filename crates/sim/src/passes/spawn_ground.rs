@@ -1,4 +1,4 @@
-//! Finds ground for a group in the ring round its player, where nobody sees it appear.
+//! Finds free ground for a directed group: in the ring round its player, where nobody sees it appear, or in its area.
 
 use throng_spatial::{Area, Rect, Vec2, Vec3};
 
@@ -8,9 +8,14 @@ use crate::passes::onlookers::Onlookers;
 use crate::rng::{Rng, RngStream};
 use crate::store::population::{GroupKey, Population};
 use crate::think::context::Env;
+use crate::think::locomotion::ESCAPE_M;
 
 /// How many points of the ring one review tries.
 const TRIES: usize = 24;
+/// How many points one review tries for a group in an area. Each may lie this many times as far from the first as the last
+/// could, so that a wave of any size fits round a point.
+const AREA_TRIES: usize = 64;
+const AREA_GROWTH: f32 = 1.1;
 /// A member whose place in the formation is in sight tries these fractions of its offset, in order.
 const OFFSET_SHARES: [f32; 4] = [1.0, 0.5, 0.25, 0.0];
 /// An NPC can get to a player if it can get this near, since the player may stand where the NPC does not fit.
@@ -35,16 +40,16 @@ pub struct RingRequest<'a> {
 
 /// The searches of one tick.
 #[derive(Default)]
-pub struct RingSearch {
+pub struct GroundSearch {
     /// The homes found so far, each with its leader's radius. The index does not have those NPCs yet.
     taken: Vec<(Vec3, f32)>,
     /// How many places have been tested for sight.
     pub tests: usize,
 }
 
-impl RingSearch {
+impl GroundSearch {
     /// A home, and a place for each member. The group's present home is tried first, as a neighbour may have chosen it.
-    pub fn find(
+    pub fn in_ring(
         &mut self,
         env: &Env,
         population: &mut Population,
@@ -55,7 +60,7 @@ impl RingSearch {
         let (group, members) = population.group(key);
         let offsets: Vec<Vec2> = members.iter().map(|npc| npc.offset).collect();
         let (chosen, mut rng) =
-            (group.home.to().truncate(), Rng::new(env.rules.seed, group.id, env.now, RngStream::Ring));
+            (group.home.to().truncate(), Rng::new(env.rules.seed, group.id, env.now, RngStream::Ground));
         let is_in_ring = (ring.min_m..=ring.max_m).contains(&chosen.distance(centre.truncate()));
         let drawn = std::iter::repeat_with(|| {
             let direction = rng.in_circle(1.0).normalize_or(Vec2::X);
@@ -91,6 +96,35 @@ impl RingSearch {
         None
     }
 
+    /// The group's present home, or else free ground near it that can be reached from there. The director chose the home
+    /// without knowing this region's obstacles and bodies.
+    pub fn in_area(
+        &mut self,
+        env: &Env,
+        population: &mut Population,
+        key: GroupKey,
+        archetype: &Archetype,
+    ) -> Option<Vec3> {
+        let (group, walker) = (population.group(key).0, env.nav.walker(archetype));
+        let chosen = env.nav.place_of(group.home.to());
+        let first = walker.nearest_free(chosen, ESCAPE_M).unwrap_or(chosen);
+        let mut rng = Rng::new(env.rules.seed, group.id, env.now, RngStream::Ground);
+        let distances_m =
+            std::iter::successors(Some(GAP_M + archetype.radius_m), |it| Some(it * AREA_GROWTH));
+        let points = distances_m.take(AREA_TRIES).map(|it| first + rng.in_circle(it).extend(0.0));
+        let around = points
+            .filter(|point| {
+                env.territory.contains(point.truncate()) && env.nav.bounds().contains(point.truncate())
+            })
+            .filter_map(|point| walker.nearest_floor(point));
+        let home = std::iter::once(first).chain(around).find(|&place| {
+            !self.is_taken(env, population, place, archetype.radius_m)
+                && (place == first || walker.can_reach(first, place))
+        })?;
+        self.taken.push((home, archetype.radius_m));
+        Some(home)
+    }
+
     /// Whether no player sees the place, or is nearer to it than the ring allows.
     fn is_hidden(
         &mut self,
@@ -119,7 +153,7 @@ impl RingSearch {
 
 /// Whether an NPC could get from `home` to a player at `place`, if need be by breaching.
 fn can_get_to(env: &Env, archetype: &Archetype, home: Vec3, place: Vec3) -> bool {
-    let walker = env.nav.walker(archetype);
+    let walker = env.nav.walker(archetype).with_breach(archetype.breach_m_per_health());
     match walker.nearest_free(place, archetype.radius_m + BESIDE_PLAYER_M) {
         Some(goal) if !walker.is_on_ledge(goal) => walker.can_reach(home, goal),
         _ => walker.nearest_reachable(home, place, BESIDE_LEDGE_M).is_some(),
