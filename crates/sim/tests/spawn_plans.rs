@@ -238,13 +238,17 @@ fn a_wave_in_a_ring_needs_its_condition_and_a_player() {
 
 #[test]
 fn obstacles_hide_a_ring_and_only_breachers_come_for_a_player_who_is_walled_in() {
-    let sides = [[-5.0, -5.0, 5.0, -4.0], [-5.0, 4.0, 5.0, 5.0], [-5.0, -5.0, -4.0, 5.0], [4.0, -5.0, 5.0, 5.0]];
+    let sides =
+        [[-5.0, -5.0, 5.0, -4.0], [-5.0, 4.0, 5.0, 5.0], [-5.0, -5.0, -4.0, 5.0], [4.0, -5.0, 5.0, 5.0]];
     let wall = |(id, [a, b, c, d]): (u64, [f32; 4])| Obstacle {
         blocks_sight: true,
         ..Obstacle::filling(id, Rect::new(HOME + Vec2::new(a, b), HOME + Vec2::new(c, d))).with_health(100.0)
     };
     for (breach, count) in [("none", 0), ("{ damage: 5 }", 4)] {
-        let mut run = start(&format!("ring: 20m..30m, per_player: 4, groups: 4, overrides: {{ breach: {breach} }}"), "");
+        let mut run = start(
+            &format!("ring: 20m..30m, per_player: 4, groups: 4, overrides: {{ breach: {breach} }}"),
+            "",
+        );
         run.put_player(HOME);
         settles_at(&mut run, 0);
         place(&mut run, &(1..).zip(sides).map(wall).collect::<Vec<_>>());
@@ -260,7 +264,9 @@ fn no_wave_respawn_or_new_group_appears_inside_an_obstacle() {
         assert_apart(&positions(run));
     };
     let area = "area: { from: [492, 492], to: [508, 508] }";
-    for (keys, count) in [("waves: { groups: 200 }", 200), ("waves: { first: 1s, every: 1h, groups: 20 }", 20)] {
+    for (keys, count) in
+        [("waves: { groups: 200 }", 200), ("waves: { first: 1s, every: 1h, groups: 20 }", 20)]
+    {
         let mut run = start(&format!("{area}, {keys}"), "");
         place(&mut run, &[rock]);
         send_wave(&mut run, 1, None, None);
@@ -281,9 +287,11 @@ fn no_wave_respawn_or_new_group_appears_inside_an_obstacle() {
 
 #[test]
 fn groups_march_to_their_own_player_or_to_an_area() {
-    let (mut run, players) = (start("ring: 60m..80m, per_player: 3, groups: 6, toward: player", ""), [HOME, HOME + 90.0]);
+    let (mut run, players) =
+        (start("ring: 60m..80m, per_player: 3, groups: 6, toward: player", ""), [HOME, HOME + 90.0]);
     put_players(&mut run, &players);
-    let beside = |run: &Run, player: Vec2| positions(run).into_iter().filter(|at| at.distance(player) < 6.0).count();
+    let beside =
+        |run: &Run, player: Vec2| positions(run).into_iter().filter(|at| at.distance(player) < 6.0).count();
     run.until(300, |run| players.map(|player| beside(run, player)) == [3, 3]);
 
     let base = "areas: { base: { from: [540, 490], to: [560, 510] } }";

@@ -11,7 +11,7 @@ use crate::defs::spawner::{Placement, Spawner};
 use crate::input::SpawnerInput;
 use crate::output::{Event, Output};
 use crate::passes::onlookers::Onlookers;
-use crate::passes::spawn_ground::{RingRequest, GroundSearch};
+use crate::passes::spawn_ground::{GroundSearch, RingRequest};
 use crate::rng::{Rng, RngStream};
 use crate::state::group::{Activation, Group};
 use crate::state::march::March;
@@ -126,7 +126,8 @@ impl<'a> Review<'a> {
 
     /// Has a group with `toward: player` march after its player, who may have changed or come back to life.
     fn send_to_player(&mut self, key: GroupKey, plan: &SpawnPlan, player: Option<PlayerId>) {
-        let player = self.find_player(player).filter(|it| it.targetable && plan.toward == Some(Toward::Player));
+        let player =
+            self.find_player(player).filter(|it| it.targetable && plan.toward == Some(Toward::Player));
         let Some(&Player { id, .. }) = player else { return };
         let (slots, reserve) = (self.population.entry(key).slots(), self.population.group(key).0.reserve);
         for slot in slots.start..slots.end - usize::from(reserve) {
@@ -136,7 +137,9 @@ impl<'a> Review<'a> {
                 order.command == NO_COMMAND && npc.march().is_some_and(|march| march.player != Some(id))
             });
             if npc.is_alive() && is_free {
-                with_npc(self.env, self.population, self.out, slot, |ctx| start_march(ctx, March::to_player(id, true)));
+                with_npc(self.env, self.population, self.out, slot, |ctx| {
+                    start_march(ctx, March::to_player(id, true))
+                });
             }
         }
     }
@@ -179,7 +182,8 @@ impl<'a> Review<'a> {
             (plan.ring, centre, spawner.placement)
         {
             let request = RingRequest { key, ring, area, centre, floor_m, archetypes: &archetypes };
-            let Some(found) = self.ground_search.in_ring(env, self.population, &self.onlookers, &request) else {
+            let Some(found) = self.ground_search.in_ring(env, self.population, &self.onlookers, &request)
+            else {
                 self.failed.insert(failure);
                 return;
             };

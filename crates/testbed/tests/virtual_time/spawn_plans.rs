@@ -2,6 +2,7 @@
 
 use game::command::Kind;
 use game::refusal::Reason;
+use throng_region_node::{MigratedLog, audit, plan_migration};
 
 use crate::harness::*;
 use crate::scenarios::run_in;
@@ -239,4 +240,25 @@ fn scenarios_of_every_kind_of_plan_pass_in_all_three_modes() {
         let keys = format!("npcs: {{ horde: {{ spawner: horde }} }}, players: {{ ann: [1500, 200] }}, steps: [{steps}], expect: [{expect}]");
         run_in(&with(&spawner), &keys).unwrap_or_else(|report| panic!("{spawner}: {report}"));
     }
+}
+
+#[test]
+fn a_migration_keeps_the_active_groups_and_gives_the_spare_ones_to_the_new_director() {
+    let mut test = TestGame::new(&with(RING));
+    test.place(1, at(1250.0, 200.0));
+    settles_at(&mut test, 6);
+    let new = with(RING).replace("columns: 4, rows: 1", "columns: 8, rows: 2") + "tick_rate: 20Hz";
+    let Cluster { world: old, logs, .. } = &test.cluster;
+    let state = test.cluster.coordinator_state();
+    let now_unix_us = state.origin_unix_us + test.cluster.now_us();
+    let plan = plan_migration(old, world(&new), state, &logs.read_all(), now_unix_us).unwrap();
+    for MigratedLog { region, mut after, records } in plan.logs {
+        records
+            .into_iter()
+            .for_each(|record| after = test.cluster.logs.append(region.0, after, record).unwrap());
+    }
+    let audit_of = |entries: &[_]| audit(&plan.update.world, &plan.state, entries);
+    let (all, director) = (audit_of(&test.cluster.logs.read_all()), audit_of(&test.cluster.logs.read(0)));
+    assert!(all.is_clean() && (all.npcs, all.dead) == (15, 9), "{all:?}");
+    assert_eq!((director.npcs, director.dead), (9, 9));
 }
