@@ -110,6 +110,11 @@ impl GlobalStateGossip {
         PendingOutcome { space: door_write(routed).map(|(_, door)| SpaceId(door.space)), source, outcome }
     }
 
+    /// A new instance takes these at once, so that its spawners never act on the facts' initial values.
+    pub fn facts(&self) -> &WorldFacts {
+        &self.facts
+    }
+
     pub fn handle_gossip(&mut self, cx: &mut Context, regions: &mut Regions, shared: &bus::WorldFacts) {
         let mut has_changed = self.facts.merge(&shared.facts);
         for write in

@@ -283,6 +283,11 @@ impl Node {
         if self.gossip.has_obstacles(shape.space) {
             region.with_owned(&mut context!(self, now_us), OwnedRegion::use_obstacles);
         }
+        if shape.space.is_instance() {
+            region.with_owned(&mut context!(self, now_us), |owned, _| {
+                owned.merge_writes(self.gossip.facts(), None)
+            });
+        }
         self.logged_tick = self.logged_tick.max(logged_tick);
         self.next_tick = self.next_tick.max(logged_tick);
     }

@@ -143,6 +143,9 @@ pub fn apply_command(
                 .group
                 .receipts
                 .add(Receipt { is_refused: result.is_err(), ..target.receipt });
+            if let Command::Revive(_) = command {
+                population.update_planned_group(&env.rules, key);
+            }
             result.map_or_else(Outcome::Refused, |()| Outcome::Applied(vec![key]))
         }
     }

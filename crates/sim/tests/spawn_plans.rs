@@ -1,6 +1,6 @@
 //! Spawners that follow play, in one region that is its own director.
 
-use throng_sim::{CommandId, Input, Outcome, Player, Receipt, Refusal, Slot, Value, WaveCommand};
+use throng_sim::{Command, CommandId, Input, Outcome, Player, Receipt, Refusal, Slot, Value, WaveCommand};
 use throng_spatial::{Obstacle, PlayerId, Rect, Vec2};
 
 use crate::harness::{HOME, PLAYER, Run, compile};
@@ -302,4 +302,22 @@ fn groups_march_to_their_own_player_or_to_an_area() {
     run.until(20, |run| run.sim.npc(0).is_alive());
     assert!(run.position(0).x < 510.0, "it respawns at its spawner");
     run.until(200, has_arrived);
+}
+
+#[test]
+fn a_spare_npc_that_is_revived_joins_the_nearest_player_and_is_withdrawn_like_any_other() {
+    let mut run = start("ring: 60m..80m, waves: {}, groups: 1", "");
+    run.put_player(HOME);
+    run.steps(15);
+    send_wave(&mut run, 1, None, None);
+    settles_at(&mut run, 1);
+    run.hit(0, 1000.0);
+    run.until(50, |run| !run.sim.keeps_region_awake());
+    let target = run.command_target(0);
+    run.sim.apply(run.now, Input::Command(target, Command::Revive(1.0)));
+    settles_at(&mut run, 1);
+    assert_eq!(send_wave(&mut run, 2, None, None), Outcome::Refused(Refusal::NoSpareGroups));
+    run.put_player(FAR);
+    settles_at(&mut run, 0);
+    assert_eq!(send_wave(&mut run, 3, None, None), Outcome::WaveSent(1));
 }

@@ -64,26 +64,20 @@ pub fn direct(
     let from =
         director.ran_at.replace(env.now).filter(|_| !has_slept).map_or(Tick::NEVER, |last| last.after(1));
     director.remove_expired(env.now);
-    let mut spare_groups = None;
+    director.forget_groups(|listed| population.planned_groups.is_spare(listed));
     for (index, spawner, plan) in env.rules.directed_spawners(env.shape.map) {
-        if plan.commanded_groups.is_some() || !plan.is_on(&env.world_values) {
-            continue;
-        }
-        let players = counted_players(director, spawner);
-        if players.is_empty() {
-            continue;
-        }
-        let all = spare_groups.get_or_insert_with(|| find_spare_groups(env, population, director));
-        let Some(spare) = all.get(&index) else { continue };
-        let origin = population.group(spare[0]).0.origin;
+        let is_on = plan.commanded_groups.is_none() && plan.is_on(&env.world_values);
+        let Some(first) = population.planned_groups.spare(index).next().filter(|_| is_on) else { continue };
+        let (origin, players) =
+            (population.group(population.key_of(first)).0.origin, counted_players(director, spawner));
         let chosen = match spawner.options.waves {
-            None => lacking_players(env, director, (index, spawner, plan), &players, spare.len()),
+            None => lacking_players(env, population, director, (index, spawner, plan), &players),
             Some(waves) if from <= env.now && waves.next_wave_of_any(origin, from) <= env.now => {
-                in_turn(env, &players, plan.grown(waves.groups, players.len()).min(spare.len() as u32))
+                in_turn(env, &players, plan.grown(waves.groups, players.len()).min(spawner.groups))
             }
             Some(_) => continue,
         };
-        for (&key, (player, place)) in spare.iter().zip(chosen) {
+        for (key, (player, place)) in spare_groups(population, index, chosen.len()).into_iter().zip(chosen) {
             activate(env, population, out, director, key, (Some(player), place));
         }
     }
@@ -143,9 +137,10 @@ fn activate_wave(
     } else if wanted == 0 || plan.ring.is_some() && players.is_empty() {
         return Err(Refusal::SpawnerInactive("it has no player to send the wave to"));
     }
-    let mut spare =
-        find_spare_groups(env, population, director).remove(&index).ok_or(Refusal::NoSpareGroups)?;
-    spare.truncate(wanted.min(u16::MAX.into()) as usize);
+    let spare = spare_groups(population, index, wanted.min(u16::MAX.into()) as usize);
+    if spare.is_empty() {
+        return Err(Refusal::NoSpareGroups);
+    }
     let mut chosen = in_turn(env, &players, spare.len() as u32).into_iter().filter(|_| plan.ring.is_some());
     for &key in &spare {
         let group = population.group(key).0;
@@ -165,43 +160,28 @@ fn counted_players(director: &Director, spawner: &Spawner) -> Vec<(PlayerId, Vec
     director.players().filter(|&(_, place)| spawner.counts(place)).collect()
 }
 
-/// The region's spare groups, by the index of their spawner. Also tells the director of all the groups that are here.
-fn find_spare_groups(
-    env: &Env,
-    population: &Population,
-    director: &mut Director,
-) -> BTreeMap<u32, Vec<GroupKey>> {
-    let mut spare = BTreeMap::<u32, Vec<GroupKey>>::new();
-    for key in population.planned_groups.all().map(|id| population.key_of(id)) {
-        let (group, members) = population.group(key);
-        let Some((index, (_, plan))) = group.spawner.zip(group.plan(&env.rules)) else { continue };
-        if plan.ring.is_some() {
-            let player = group.activation().and_then(|it| it.player);
-            let known = ActiveGroup { id: group.id, generation: group.generation, player };
-            director.record_group((index, group.number), known);
-        }
-        if group.is_spare(members, &env.rules) {
-            spare.entry(index).or_default().push(key);
-        }
-    }
-    spare.values_mut().for_each(|keys| keys.sort_by_key(|&key| population.group(key).0.number));
-    spare
+/// At most `most` spare groups of the spawner at `index`.
+fn spare_groups(population: &Population, index: u32, most: usize) -> Vec<GroupKey> {
+    population.planned_groups.spare(index).take(most).map(|id| population.key_of(id)).collect()
 }
 
-/// A player for each of at most `most` groups. The player with the fewest groups is always served next.
+/// A player for each spare group that is needed. The player with the fewest groups is always served next.
 fn lacking_players(
     env: &Env,
+    population: &Population,
     director: &Director,
     (index, spawner, plan): (u32, &Spawner, &SpawnPlan),
     players: &[(PlayerId, Vec3)],
-    most: usize,
 ) -> Vec<(PlayerId, Vec3)> {
-    let (mut counts, mut unknown) = (BTreeMap::<PlayerId, u32>::new(), spawner.groups);
-    for group in director.groups_of(index) {
-        group.player.into_iter().for_each(|player| *counts.entry(player).or_default() += 1);
-        unknown -= 1;
-    }
-    let unknown = if is_new(env, director, UNKNOWN_GROUPS_S) { unknown } else { 0 };
+    let (mut counts, spare) = (BTreeMap::<PlayerId, u32>::new(), || population.planned_groups.spare(index));
+    director
+        .groups_of(index)
+        .filter_map(|it| it.player)
+        .for_each(|player| *counts.entry(player).or_default() += 1);
+    let unknown = match is_new(env, director, UNKNOWN_GROUPS_S) {
+        true => spawner.groups.saturating_sub((director.groups_of(index).count() + spare().count()) as u32),
+        false => 0,
+    };
     let count_of = |(index, (id, _)): (usize, &(PlayerId, Vec3))| {
         Reverse((unknown + counts.get(id).unwrap_or(&0), index))
     };
@@ -211,7 +191,7 @@ fn lacking_players(
         queue.push(Reverse((count + 1, index)));
         Some(players[index])
     };
-    std::iter::from_fn(next).take(most).collect()
+    spare().zip(std::iter::from_fn(next)).map(|(_, player)| player).collect()
 }
 
 /// A player for each of `groups`. The first is drawn, so that small waves do not always go to the same players.
@@ -234,9 +214,9 @@ fn activate(
     let group = &mut entry.group;
     group.edit_extras(|extras| extras.activation = Some(Activation { player, is_waiting: true }));
     group.home = Segment::standing(env.nav.clamp(place), group.home.speed(), env.now);
-    let (id, known) = (group.id, ActiveGroup { id: group.id, generation: group.generation, player });
+    let known = ActiveGroup { id: group.id, generation: group.generation, player };
     group.spawner.into_iter().for_each(|index| director.record_group((index, group.number), known));
     out.events.push(Event::NeedsSave { slot: entry.slots().start as Slot });
     out.mark_maybe_outside(key, entry);
-    population.planned_groups.set_busy(id, true);
+    population.update_planned_group(&env.rules, key);
 }

@@ -77,9 +77,7 @@ pub fn review_groups(
         } else {
             review.review_dead(key, spawner);
         }
-        let (group, members) = review.population.group(key);
-        let is_busy = group.needs_review(members, &env.rules);
-        review.population.planned_groups.set_busy(id, is_busy);
+        review.population.update_planned_group(&env.rules, key);
     }
 }
 
@@ -207,7 +205,7 @@ impl<'a> Review<'a> {
         }
     }
 
-    /// A directed group that is dead, or spare. It counts for its player until its respawn time, and is spare once its
+    /// A directed group that is dead. It counts for its player until its respawn time, and is spare once its
     /// corpses have gone too.
     fn review_dead(&mut self, key: GroupKey, spawner: &Spawner) {
         let (group, members) = self.population.group(key);
@@ -215,11 +213,9 @@ impl<'a> Review<'a> {
         let counts = group.activation().is_some_and(|it| it.player.is_some())
             && spawner.wave_groups().is_none()
             && regulars.iter().any(|npc| self.env.now < npc.done_at && npc.life > 0);
-        if counts || !group.needs_review(members, &self.env.rules) {
-            // There is nothing to do yet, or the group is spare already.
-        } else if members.iter().all(|npc| npc.hidden) {
+        if !counts && members.iter().all(|npc| npc.hidden) {
             self.release(key);
-        } else {
+        } else if !counts {
             self.set_activation(key, Some(Activation::default()));
         }
     }

@@ -37,7 +37,7 @@ pub struct ActiveGroup {
 pub struct Director {
     /// Each player's place, and when the entry expires.
     players: BTreeMap<PlayerId, (Vec3, Tick)>,
-    /// The latest that is known of each group, by its spawner's index and its number.
+    /// The latest that is known of each active group, by its spawner's index and its number.
     groups: BTreeMap<(u32, u32), ActiveGroup>,
     /// When the director first ran. Reports that were sent before then may have been missed.
     pub started_at: Option<Tick>,
@@ -65,6 +65,11 @@ impl Director {
 
     pub fn record_group(&mut self, listed: (u32, u32), group: ActiveGroup) {
         self.groups.insert(listed, group);
+    }
+
+    /// Forgets each group that `is_spare`, given its spawner's index and its number.
+    pub fn forget_groups(&mut self, is_spare: impl Fn((u32, u32)) -> bool) {
+        self.groups.retain(|&listed, _| !is_spare(listed));
     }
 
     pub fn remove_expired(&mut self, now: Tick) {

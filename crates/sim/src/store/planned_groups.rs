@@ -1,37 +1,59 @@
 //! The present groups whose spawners have a [`crate::SpawnPlan`], in the order in which they are reviewed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use throng_spatial::NpcId;
 
+use crate::defs::rules::Rules;
 use crate::rng::mix;
+use crate::state::group::Group;
+use crate::state::npc::Npc;
 
 /// Each group has one of this many phases, from its id. So reviews are spread over ticks, and a handoff changes nothing.
 const PHASES: u32 = 1 << 16;
 
 #[derive(Default)]
 pub struct PlannedGroups {
+    /// Every group that is not in `spare`.
     by_phase: BTreeSet<(u32, NpcId)>,
     /// The groups that the region has to keep running for.
     busy: BTreeSet<NpcId>,
+    /// The spare groups, by their spawner's index and their number. They are never reviewed, and so cost no time.
+    spare: BTreeMap<(u32, u32), NpcId>,
 }
 
 impl PlannedGroups {
-    pub fn insert(&mut self, group: NpcId, is_busy: bool) {
-        self.by_phase.insert((phase(group), group));
-        self.set_busy(group, is_busy);
+    /// Adds a group whose spawner has a plan, or moves it to the sets that it now belongs in.
+    pub fn update(&mut self, rules: &Rules, (group, members): (&Group, &[Npc])) {
+        let Some(spawner) = group.spawner.filter(|_| group.plan(rules).is_some()) else { return };
+        let (id, is_busy) = (group.id, group.needs_review(members, rules));
+        _ = if is_busy { self.busy.insert(id) } else { self.busy.remove(&id) };
+        if !is_busy && group.is_spare(members, rules) {
+            self.by_phase.remove(&(phase(id), id));
+            self.spare.insert((spawner, group.number), id);
+        } else {
+            self.by_phase.insert((phase(id), id));
+            self.spare.remove(&(spawner, group.number));
+        }
     }
 
-    pub fn remove(&mut self, group: NpcId) {
-        self.by_phase.remove(&(phase(group), group));
-        self.busy.remove(&group);
+    pub fn remove(&mut self, group: &Group) {
+        self.by_phase.remove(&(phase(group.id), group.id));
+        self.busy.remove(&group.id);
+        group.spawner.into_iter().for_each(|spawner| _ = self.spare.remove(&(spawner, group.number)));
     }
 
-    pub fn set_busy(&mut self, group: NpcId, is_busy: bool) {
-        _ = if is_busy { self.busy.insert(group) } else { self.busy.remove(&group) };
+    /// The spare groups of the spawner at this index, in order of number.
+    pub fn spare(&self, spawner: u32) -> impl Iterator<Item = NpcId> {
+        self.spare.range((spawner, 0)..=(spawner, u32::MAX)).map(|(_, &group)| group)
     }
 
+    pub fn is_spare(&self, listed: (u32, u32)) -> bool {
+        self.spare.contains_key(&listed)
+    }
+
+    /// Whether no group has to be reviewed.
     pub fn is_empty(&self) -> bool {
         self.by_phase.is_empty()
     }
@@ -40,6 +62,7 @@ impl PlannedGroups {
         self.busy.iter().copied()
     }
 
+    /// The groups that have to be reviewed.
     pub fn all(&self) -> impl Iterator<Item = NpcId> {
         self.by_phase.iter().map(|&(_, group)| group)
     }

@@ -238,6 +238,12 @@ impl Population {
         self.colliders.set(slot, collides && npc.is_alive());
     }
 
+    /// Call it when a present group may have become spare, or stopped being spare.
+    pub fn update_planned_group(&mut self, rules: &Rules, key: GroupKey) {
+        let entry = &self.entries[key.0 as usize];
+        self.planned_groups.update(rules, (&entry.group, &self.npcs[entry.slots()]));
+    }
+
     pub fn entry(&self, key: GroupKey) -> &GroupEntry {
         &self.entries[key.0 as usize]
     }
@@ -336,10 +342,7 @@ impl Population {
         if self.entry(key).group.pending_change().is_some() {
             self.changing_groups.insert(key);
         }
-        if self.entry(key).group.plan(rules).is_some() {
-            let is_busy = self.entry(key).group.needs_review(members, rules);
-            self.planned_groups.insert(id, is_busy);
-        }
+        self.update_planned_group(rules, key);
         for (slot, regular_id) in self.entry(key).slots().zip(id.0..) {
             if self.npcs[slot].id.0 != regular_id {
                 self.irregular_slots.insert(self.npcs[slot].id, slot as Slot);
@@ -385,7 +388,7 @@ impl Population {
         entry.status = GroupStatus::Departed;
         let (slots, is_spawned) = (entry.slots(), entry.group.spawner.is_none());
         self.changing_groups.remove(&key);
-        self.planned_groups.remove(self.entry(key).group.id);
+        self.planned_groups.remove(&self.entries[key.0 as usize].group);
         self.npc_count -= slots.len();
         self.spawned_count -= if is_spawned { slots.len() } else { 0 };
         for set in [

@@ -6,6 +6,7 @@
 mod combat;
 mod links;
 mod sieges;
+mod spawn_plans;
 mod walking;
 
 use std::fmt::Write;

@@ -91,6 +91,21 @@ spawners: [{ archetype: rat, area: [20, 20], respawn: 1s }]";
 }
 
 #[test]
+fn players_bring_on_the_night_and_the_waves_that_a_spawner_waits_for() {
+    for keys in ["ring: 30m..45m, per_player: 2, groups: 4, when: world.hour == 22", "waves: { groups: 2 }"] {
+        let world = format!(
+            "
+size: 100m
+view: 20m
+facts: {{ hour: 12 }}
+archetypes: {{ rat: {{ tree: {{ do: patrol, plays: idle }} }} }}
+spawners: [{{ archetype: rat, {keys} }}]"
+        );
+        assert_found_until_fixed(&world, FindingKind::WrongAnimation, (", plays: idle", ""));
+    }
+}
+
+#[test]
 fn the_same_seeds_give_the_same_findings_whatever_else_is_played() {
     let world = compile(
         "

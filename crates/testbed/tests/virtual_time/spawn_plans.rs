@@ -262,3 +262,27 @@ fn a_migration_keeps_the_active_groups_and_gives_the_spare_ones_to_the_new_direc
     assert!(all.is_clean() && (all.npcs, all.dead) == (15, 9), "{all:?}");
     assert_eq!((director.npcs, director.dead), (9, 9));
 }
+
+#[test]
+fn a_director_that_a_wave_wakes_knows_the_facts_at_once() {
+    let mut test = TestGame::new(&with(&format!("{RAID}, when: world.night")));
+    set_night(&mut test, true);
+    test.until("it is dormant", |test| states(test)[0] == RegionState::Dormant);
+    let first = test.issue(wave(0, 1));
+    // The second command finds the region loaded, and before its first tick.
+    test.run_for(20_000);
+    let second = test.issue(wave(0, 1));
+    assert_eq!([first, second].map(|command| test.await_outcome(command).groups), [1, 1]);
+}
+
+#[test]
+fn a_new_instance_never_has_what_the_facts_rule_out() {
+    let crypt = "{ size: 50m, instanced: true, spawners: [{ archetype: zombie, when: not world.night }] }";
+    let mut test = TestGame::new(&format!("{}maps: {{ crypt: {crypt} }}", with(RAID)));
+    set_night(&mut test, true);
+    let space = test.apply(Kind::CreateInstance("crypt".to_owned())).space;
+    test.place_in(space, 1, at(25.0, 25.0));
+    settles_at(&mut test, 0);
+    set_night(&mut test, false);
+    settles_at(&mut test, 1);
+}

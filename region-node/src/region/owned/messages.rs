@@ -109,6 +109,8 @@ impl OwnedRegion {
             self.keep_awake(cx.now);
         }
         if let (true, LoadState::Live(loaded)) = (self.takes_commands(), &mut self.load_state) {
+            // A wave's spawner may test a fact, which a region that has just woken has yet to give to its simulation.
+            loaded.apply_world_facts(cx.now, &self.facts);
             let outcome @ Some(_) = loaded.apply_command(cx.now, routed) else { return };
             loaded.route_sim_events(cx.now, &mut self.interest, &mut self.event_outbox);
             let (source, region) = (routed.source, self.shape.id.0);
