@@ -19,9 +19,19 @@ fn passes(world: &World, text: &str) -> bool {
 /// Asserts that a playtest of `world` finds `kind`, and that the scenario which it writes fails until `mistake` is
 /// replaced by `remedy`. Returns the scenario.
 #[track_caller]
-fn assert_found_until_fixed(world: &str, kind: FindingKind, (mistake, remedy): (&str, &str)) -> String {
+fn assert_found_until_fixed(world: &str, kind: FindingKind, fix: (&str, &str)) -> String {
+    assert_found_in_seeds(1..5, world, kind, fix)
+}
+
+#[track_caller]
+fn assert_found_in_seeds(
+    seeds: Range<u64>,
+    world: &str,
+    kind: FindingKind,
+    (mistake, remedy): (&str, &str),
+) -> String {
     let (broken, fixed) = (compile(world), compile(&world.replace(mistake, remedy)));
-    let playtest = Playtest::run(&broken, 1..5, || ()).unwrap();
+    let playtest = Playtest::run(&broken, seeds, || ()).unwrap();
     let finding = playtest.findings().find(|finding| finding.kind == kind).expect("the mistake is found");
     let text = finding.shrink(&broken).unwrap().text;
     assert!(!passes(&broken, &text) && passes(&fixed, &text), "{text}");
@@ -74,19 +84,19 @@ spawners: [{{ archetype: rat, groups: 6 }}]"
 
 #[test]
 fn a_fault_that_only_building_brings_on_is_replayed_with_its_obstacles() {
-    // On open ground `go_to` fails only when an obstacle seals the rat in, or seals its goal off.
+    // On open ground `go_to` fails only when obstacles seal the rat in, or seal its goal off.
     let world = "
 size: 40m
 archetypes:
   rat:
     sight: none
-    leash: 200m
+    invulnerable: true
     tree:
       selector:
-        - sequence: [{ do: go_to, to: [17, 20] }, { do: go_to, to: [23, 20] }]
+        - sequence: [{ do: go_to, to: [10, 10] }, { do: go_to, to: [30, 30] }, { do: go_to, to: [10, 30] }]
         - { do: stand, plays: chase, for: 20s }
-spawners: [{ archetype: rat, area: [20, 20], respawn: 1s }]";
-    let text = assert_found_until_fixed(world, FindingKind::WrongAnimation, (", plays: chase", ""));
+spawners: [{ archetype: rat, groups: 4 }]";
+    let text = assert_found_in_seeds(5..11, world, FindingKind::WrongAnimation, (", plays: chase", ""));
     assert!(text.contains("place: wall"), "{text}");
 }
 
