@@ -15,6 +15,8 @@ use crate::spaces::Spaces;
 const MAX_SHOWN: usize = 4096;
 /// This many obstacles fit in a message, with as many hits and falls.
 const PER_MESSAGE: usize = 128;
+/// When more clients than this join at once, as after a reconnection, all clients are sent the one list.
+const MAX_OWN_LISTS: usize = 4;
 
 #[derive(Default)]
 pub struct ObstacleFeed {
@@ -32,11 +34,6 @@ struct Changes {
 }
 
 impl ObstacleFeed {
-    /// Forgets the old stream's obstacles. The new stream lists those that still stand.
-    pub fn reset_stream_state(&mut self) {
-        self.shown.values_mut().for_each(BTreeSet::clear);
-    }
-
     pub fn handle_state(&mut self, state: &ObstacleState) {
         let id = state.obstacle.unwrap_or_default().id;
         let has_room = self.shown.values().map(BTreeSet::len).sum::<usize>() < MAX_SHOWN;
@@ -73,12 +70,15 @@ impl ObstacleFeed {
         for (space, changes) in std::mem::take(&mut self.changes) {
             messages(spaces, space, &changes, false).iter().for_each(|message| out.send(EVERYONE, message));
         }
-        let newcomers = Vec::from_iter(avatars.values().filter(|avatar| avatar.is_new));
+        let mut newcomers = Vec::from_iter(avatars.values().filter(|it| it.is_new).map(|it| it.id));
+        if newcomers.len() > MAX_OWN_LISTS {
+            newcomers = vec![EVERYONE];
+        }
         for (&space, shown) in self.shown.iter().filter(|_| !newcomers.is_empty()) {
             for message in
                 messages(spaces, space, &Changes { changed: shown.clone(), ..Changes::default() }, true)
             {
-                newcomers.iter().for_each(|avatar| out.send(avatar.id, &message));
+                newcomers.iter().for_each(|&player| out.send(player, &message));
             }
         }
     }

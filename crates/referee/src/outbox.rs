@@ -8,6 +8,10 @@ use throng_proto::game::{ClientMessage, Command, Damage, Life, PlayRequest};
 
 /// The `player` of a message for every client.
 pub const EVERYONE: u64 = 0;
+/// The gateway ends a stream whose request has more items.
+const MAX_REQUEST_ITEMS: usize = 16_384;
+/// Messages to clients may fill this much of a request, which may be 4 MiB in all.
+const MAX_MESSAGE_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 pub struct Outbox {
@@ -42,6 +46,29 @@ impl Outbox {
         self.request.messages.push(ClientMessage { player, payload: message.to_string().into_bytes() });
     }
 
+    /// The next request. Whatever does not fit waits, in order, for the request after it.
+    pub fn take_request(&mut self) -> PlayRequest {
+        let (all, room) = (&mut self.request, &mut { MAX_REQUEST_ITEMS });
+        let mut request = PlayRequest {
+            removed_players: take_first(&mut all.removed_players, room),
+            players: take_first(&mut all.players, room),
+            damage: take_first(&mut all.damage, room),
+            commands: take_first(&mut all.commands, room),
+            acknowledged_deaths: take_first(&mut all.acknowledged_deaths, room),
+            acknowledged_events: take_first(&mut all.acknowledged_events, room),
+            hello: None,
+            messages: Vec::new(),
+        };
+        let mut bytes = 0;
+        let fitting = all.messages.iter().take(*room).take_while(|message| {
+            bytes += message.payload.len();
+            bytes <= MAX_MESSAGE_BYTES
+        });
+        *room = fitting.count();
+        request.messages = take_first(&mut all.messages, room);
+        request
+    }
+
     /// Marks a command as answered, and returns the command. Returns `None` for damage, or for a command that was
     /// already answered.
     pub fn handle_outcome(&mut self, number: u64) -> Option<Command> {
@@ -61,4 +88,11 @@ impl Outbox {
         self.last_command = self.last_command.max(self.tick << 20) + 1;
         self.last_command
     }
+}
+
+/// Takes as many of the first `items` as there is `room` for, and lowers `room` by that many.
+fn take_first<T>(items: &mut Vec<T>, room: &mut usize) -> Vec<T> {
+    let rest = items.split_off(items.len().min(*room));
+    *room -= items.len();
+    std::mem::replace(items, rest)
 }

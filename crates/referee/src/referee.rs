@@ -73,11 +73,10 @@ impl Referee {
     pub fn hello(&mut self) -> PlayRequest {
         let game = &mut self.game;
         // The new stream resends the instances, the door states, the obstacles and the clients.
-        (self.rules, self.held, game.spaces) = (None, None, Spaces::default());
+        (self.rules, self.held, game.siege.building.is_listed) = (None, None, false);
+        game.spaces.reset_stream_state();
         game.unconfirmed = game.avatars.keys().copied().collect();
         game.avatars.values_mut().for_each(Avatar::reset_stream_state);
-        game.obstacle_feed.reset_stream_state();
-        game.siege.building.reset_stream_state();
         let hello =
             Hello { name: "referee".to_owned(), nearby_m: 3.0 * REACH_M, npc_hits: true, obstacles: true };
         PlayRequest { hello: Some(hello), ..PlayRequest::default() }
@@ -134,7 +133,7 @@ impl Referee {
         let Some(rules) = &self.rules else { return PlayRequest::default() };
         Conversion::ToNative(rules.engine).response(&mut response);
         self.game.handle(rules, response);
-        let mut request = take(&mut self.game.out.request);
+        let mut request = self.game.out.take_request();
         Conversion::FromNative(rules.engine).request(&mut request);
         request
     }
@@ -152,7 +151,11 @@ impl Game {
         response.instances.iter().for_each(|instance| self.spaces.handle_instance(instance));
         response.doors.iter().for_each(|door| self.spaces.handle_door(door));
         self.handle_obstacles(rules, &response.obstacles);
-        self.siege.building.is_listed |= response.obstacles_listed;
+        if response.obstacles_listed {
+            let gone = self.spaces.take_unlisted();
+            self.handle_obstacles(rules, &gone);
+            self.siege.building.is_listed = true;
+        }
         response.clients.into_iter().for_each(|event| self.handle_client(rules, event));
         response.outcomes.iter().for_each(|outcome| self.handle_outcome(rules, outcome));
         for error in response.errors {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use throng_proto::game::{DoorState, Instance, MapHeading, ObstacleState};
+use throng_proto::game::{self, DoorState, Instance, MapHeading, ObstacleState};
 use throng_spatial::Obstacle;
 
 use crate::space_terrain::SpaceTerrain;
@@ -13,11 +13,31 @@ pub struct Spaces {
     /// Each map's initial terrain, in the welcome's order.
     maps: Vec<SpaceTerrain>,
     spaces: BTreeMap<u32, SpaceTerrain>,
+    /// The obstacles of an earlier stream that this stream has yet to list, by space and id. They stand meanwhile, so
+    /// that no player walks through a wall after a reconnection.
+    unlisted: BTreeMap<(u32, u64), Obstacle>,
 }
 
 impl Spaces {
     pub fn get(&self, space: u32) -> Option<&SpaceTerrain> {
         self.spaces.get(&space)
+    }
+
+    /// Forgets the maps, instances and doors, which a new stream sends again.
+    pub fn reset_stream_state(&mut self) {
+        self.maps.clear();
+        for (space, old) in std::mem::take(&mut self.spaces) {
+            self.unlisted.extend(old.terrain.obstacles().map(|&it| ((space, it.id), it)));
+        }
+    }
+
+    /// A removal for each obstacle that has gone while there was no stream. Call it once the stream has listed all.
+    pub fn take_unlisted(&mut self) -> Vec<ObstacleState> {
+        let removal = |(space, id)| {
+            let obstacle = Some(game::Obstacle { id, ..Default::default() });
+            ObstacleState { space, obstacle, removed: true, ..Default::default() }
+        };
+        std::mem::take(&mut self.unlisted).into_keys().map(removal).collect()
     }
 
     /// Loads a world's maps. After a push, existing instances continue with their doors and obstacles.
@@ -41,7 +61,9 @@ impl Spaces {
         }
         for ((space, heading), space_terrain) in (0..).zip(headings).zip(&self.maps) {
             if !heading.instanced {
-                self.spaces.entry(space).or_insert_with(|| space_terrain.clone());
+                self.spaces
+                    .entry(space)
+                    .or_insert_with(|| with_unlisted(space_terrain, space, &self.unlisted));
             }
         }
     }
@@ -65,6 +87,7 @@ impl Spaces {
         let Some((space_terrain, reported)) = self.spaces.get_mut(&state.space).zip(state.obstacle) else {
             return false;
         };
+        self.unlisted.remove(&(state.space, reported.id));
         if state.removed {
             space_terrain.terrain.remove_obstacle(reported.id);
             return false;
@@ -74,7 +97,13 @@ impl Spaces {
 
     fn begin(&mut self, space: u32, map: &str) {
         if let Some(space_terrain) = self.maps.iter().find(|space_terrain| space_terrain.map == map) {
-            self.spaces.entry(space).or_insert_with(|| space_terrain.clone());
+            self.spaces.entry(space).or_insert_with(|| with_unlisted(space_terrain, space, &self.unlisted));
         }
     }
+}
+
+fn with_unlisted(map: &SpaceTerrain, space: u32, unlisted: &BTreeMap<(u32, u64), Obstacle>) -> SpaceTerrain {
+    let mut copy = map.clone();
+    unlisted.range((space, 0)..=(space, u64::MAX)).for_each(|(_, &it)| _ = copy.terrain.set_obstacle(it));
+    copy
 }

@@ -83,11 +83,6 @@ pub struct Building {
 }
 
 impl Building {
-    /// Forgets the old stream's obstacles. The pending changes are sent again on the new stream.
-    pub fn reset_stream_state(&mut self) {
-        (self.is_listed, self.standing) = Default::default();
-    }
-
     pub fn handle_state(&mut self, state: &ObstacleState) {
         let Some(obstacle) = state.obstacle.filter(|it| state.space == HOME && it.id >> 32 == ID_PREFIX)
         else {

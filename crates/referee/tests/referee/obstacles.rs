@@ -98,13 +98,28 @@ fn clients_are_told_of_each_change_hit_and_fall_and_a_newcomer_of_all_that_stand
 }
 
 #[test]
-fn obstacle_that_fell_while_the_stream_was_cut_is_gone_for_players_and_clients() {
+fn obstacle_stands_on_a_new_stream_until_the_whole_list_lacks_it() {
+    for is_listed in [true, false] {
+        let mut game = TestGame::new(false);
+        let wall = wall(&game, 3.0);
+        game.step(stands(wall));
+        game.connect(joined(PLAYER, "Ada", false));
+        assert!(walk_east(&mut game) < 2.5);
+        let list = if is_listed { stands(wall) } else { PlayResponse::default() };
+        let told = told_everyone(&game.step(PlayResponse { obstacles_listed: true, ..list }), "obstacles");
+        assert_eq!(told["removed"], if is_listed { json!([]) } else { json!(["7"]) });
+        assert_eq!(walk_east(&mut game) < 1.0, is_listed);
+    }
+}
+
+#[test]
+fn backlog_of_events_is_acknowledged_in_requests_that_the_gateway_takes() {
     let mut game = TestGame::new(false);
-    game.step(stands(wall(&game, 3.0)));
-    game.connect(joined(PLAYER, "Ada", false));
-    let told = messages(&game.step(PlayResponse::default())).pop().unwrap();
-    assert_eq!((&told["clear"], &told["set"]), (&json!(true), &json!([])));
-    assert!(walk_east(&mut game) > 9.0);
+    let events = (1..=20_000).map(|id| game::Event { id, ..Default::default() }).collect();
+    let requests =
+        [PlayResponse { events, ..Default::default() }, PlayResponse::default()].map(|it| game.step(it));
+    assert!(requests[0].acknowledged_events.len() + requests[0].players.len() <= 16_384);
+    assert!(requests.into_iter().flat_map(|request| request.acknowledged_events).eq(1..=20_000));
 }
 
 #[test]
