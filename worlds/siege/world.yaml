@@ -13,6 +13,8 @@ game:
   first_wave: 60
   wave_growth: 30
   materials: 36
+  fence_health: 120
+  wall_health: 600
   shot: bolt
   shot_every_s: 0.2
   health: 200
@@ -69,7 +71,7 @@ archetypes:
 spawners:
   # It waits for the game server's command, and each wave marches on the yard. `groups` is the most alive at once.
   - name: horde
-    pool: { zombie: 16, runner: 3, brute: 1 }
+    pool: { zombie: 12, runner: 3, brute: 1 }
     area: north_wood
     groups: 600
     waves: { groups: 60 }

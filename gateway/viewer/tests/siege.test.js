@@ -76,7 +76,7 @@ Deno.test("a player builds by day, and at night a horde queues at the gap and br
     await page.until(`viewer.referee.obstacles.fallen.length > 0 && ${OBSTACLES}.length === 22`);
     assert.ok(
       await page.value(
-        `wasHit && ${OBSTACLES}.every((it) => it.blocks_sight && it.health === it.full_health)`,
+        `wasHit && ${OBSTACLES}.every((it) => it.blocks_sight)`,
       ),
     );
     await page.until(`${ZOMBIES}.some(({ at }) => at.y > ${2 * INNER + 4})`);

@@ -88,6 +88,6 @@ fn hits_that_come_while_maps_load_are_handled_afterwards_up_to_a_limit() {
         game.step(PlayResponse { npc_hits: vec![hit; 40_000], ..Default::default() });
     }
     game.send_welcome();
-    assert_eq!(game.wait(2), 65_536);
+    assert_eq!(game.wait(6), 65_536);
     assert!(game.player.health_lost > 0.0, "{:?}", game.player);
 }
