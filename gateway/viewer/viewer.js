@@ -178,6 +178,8 @@ export class Viewer {
   /** Opens the cluster panel once the world is known not to be the arcade or a siege, which need the whole screen. */
   async #fetchFirstWorld() {
     const { mode } = await this.#gateway.poll("viewer/world");
+    // Region borders would be drawn across the fort.
+    if (mode === "siege") this.panel.turnOffOverlays();
     if (
       this.#gateway.access.admin && mode !== "arcade" && mode !== "siege" &&
       innerWidth >= MIN_WIDTH_FOR_PANEL_PX

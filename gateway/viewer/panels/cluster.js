@@ -48,6 +48,10 @@ export class ClusterPanel {
     return new Set([...checked].map((input) => /** @type {Overlay} */ (input.getAttribute("name"))));
   }
 
+  turnOffOverlays() {
+    byId("overlays").querySelectorAll("input").forEach((input) => input.checked = false);
+  }
+
   /** @param {bigint | undefined} ownId */
   update(ownId) {
     const { status, errorText } = this.#cluster;

@@ -72,7 +72,7 @@ Deno.test("a player builds by day, and at night a horde queues at the gap and br
     );
   });
 
-  await test.step("it breaks the fence and no wall, and goes through", async () => {
+  await test.step("the fence falls and no wall does, and the horde goes through", async () => {
     await page.until(`viewer.referee.obstacles.fallen.length > 0 && ${OBSTACLES}.length === 22`);
     assert.ok(
       await page.value(
