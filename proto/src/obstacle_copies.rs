@@ -141,3 +141,26 @@ impl Source {
         true
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::game::Obstacle;
+
+    #[test]
+    fn page_that_follows_a_lost_page_is_refused_and_the_lost_changes_are_asked_for() {
+        let page = |after, through, id| {
+            let placed = vec![PlacedObstacle {
+                obstacle: Some(Obstacle { id, ..Obstacle::default() }),
+                placement: 1,
+                command: 1,
+            }];
+            ObstaclePage { epoch: 1, after, through, head: through, placed, ..ObstaclePage::default() }
+        };
+        let (mut copies, rate) = (ObstacleCopies::new(None, [RegionId(0)], []), TickRate::new(10).unwrap());
+        assert_eq!(copies.handle_page(&page(0, 1, 7)), [7]);
+        assert_eq!(copies.due_queries(Tick(1), rate).count(), 1);
+        assert_eq!(copies.handle_page(&page(2, 3, 9)), [0; 0]);
+        assert_eq!(Vec::from_iter(copies.due_queries(Tick(2), rate).map(|query| query.revision)), [1]);
+    }
+}

@@ -7,7 +7,7 @@ use throng_proto::log::{ObstacleCopy, ObstacleDelivery, PlacedObstacle, obstacle
 use throng_spatial::{RegionId, RegionShape, SpaceId, Vec2};
 use throng_world::World;
 
-use crate::log::{StoredIndex, StoredObstacles, StoredRegion, placed_by};
+use crate::log::{Site, StoredIndex, StoredObstacles, StoredRegion, placed_by};
 use crate::region::STORED_COPIES_M;
 
 /// Lost records may have numbered placements, so recovery skips this many.
@@ -54,7 +54,7 @@ pub fn regrid(
     for (id, (placed, damage)) in obstacles {
         let Some(obstacle) = placed.standing() else { continue };
         let owner @ RegionId(to) = locate(obstacle.centre).unwrap_or(first);
-        index.owners.insert(id, to);
+        index.owners.insert(id, Site::new(to, obstacle.centre));
         index.channels.entry(to).or_insert(Channel { region: to, sent: 0, accepted: 0 });
         regions.entry(owner).or_default().placed.insert(id, placed);
         let near = obstacle.bounds().padded(world.border_margin_m + STORED_COPIES_M);
@@ -105,14 +105,14 @@ fn drop_stale_obstacles(index: &StoredIndex, region: u32, stored: &mut StoredObs
     let accepted = index.channels.get(&region).map_or(0, |channel| channel.accepted);
     if stored.taken < accepted {
         stored.taken = accepted;
-        stored.placed.retain(|id, _| index.owners.get(id) == Some(&region));
+        stored.placed.retain(|id, _| index.owners.get(id).is_some_and(|site| site.region == region));
     }
 }
 
 /// Makes an index list exactly the obstacles that the `logs` hold or are to be delivered. Where two regions have one id,
 /// the earlier placement is removed.
 fn rebuild_index(index: &mut StoredIndex, logs: &BTreeMap<u32, Option<&StoredObstacles>>) {
-    let (mut latest, mut replaced) = (BTreeMap::<u64, (u64, u32)>::new(), BTreeMap::<u32, Vec<u64>>::new());
+    let (mut latest, mut replaced) = (BTreeMap::<u64, (u64, Site)>::new(), BTreeMap::<u32, Vec<u64>>::new());
     for (&region, &log) in logs {
         // A region takes only the next number, so number again what it has yet to take.
         let taken = log.map_or(0, |log| log.taken);
@@ -124,17 +124,17 @@ fn rebuild_index(index: &mut StoredIndex, logs: &BTreeMap<u32, Option<&StoredObs
             .filter(|((_, sequence), _)| *sequence > taken)
             .for_each(|(_, it)| index.deliver(it));
         for (id, (placed, _)) in after_deliveries(index, region, log) {
-            let found = (placed.placement, region);
+            let found = (placed.placement, Site::new(region, placed.obstacle.unwrap_or_default().centre()));
             let held = latest.entry(id).or_insert(found);
             if *held != found {
-                replaced.entry(found.min(*held).1).or_default().push(id);
+                replaced.entry(found.min(*held).1.region).or_default().push(id);
                 *held = found.max(*held);
             }
         }
     }
     index.placements = latest.values().map(|&(placement, _)| placement).fold(index.placements, u64::max);
     index.placements += PLACEMENTS_SKIPPED;
-    index.owners = latest.into_iter().map(|(id, (_, region))| (id, region)).collect();
+    index.owners = latest.into_iter().map(|(id, (_, site))| (id, site)).collect();
     for (to, ids) in replaced {
         for remove in ids.chunks(ObstacleChanges::MAX_COUNT) {
             let changes = Some(ObstacleChanges { remove: remove.to_vec(), ..ObstacleChanges::default() });

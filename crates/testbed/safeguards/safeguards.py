@@ -248,11 +248,6 @@ SAFEGUARDS = [
         ],
     ),
     Safeguard(
-        "a page of obstacles that follows a lost page is refused",
-        "obstacle_copies_converge",
-        [Edit(OBSTACLE_COPIES, "page.after > self.revision", "THIS && !OFF")],
-    ),
-    Safeguard(
         "a copy drops the obstacles that a new owner does not send",
         "obstacle_copies_converge",
         [Edit(OBSTACLE_COPIES, "if source.is_complete { std", "if source.is_complete && !OFF { std")],

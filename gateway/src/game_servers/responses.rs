@@ -6,6 +6,9 @@ use throng_proto::game::PlayResponse;
 /// The size limit of a part. A larger item gets a part of its own, and no item exceeds gRPC's usual limit of 4 MiB.
 const PART_BYTES: usize = 1 << 20;
 
+/// The most deaths and events in a part, so that one request can acknowledge them all and still hold other items.
+const PART_ACKS: usize = 4096;
+
 struct ResponseSplitter {
     full: Vec<PlayResponse>,
     last: PlayResponse,
@@ -14,7 +17,7 @@ struct ResponseSplitter {
 
 /// Returns at least one part. Each list keeps its order, and a list comes before the lists that refer to its items.
 pub fn split(whole: PlayResponse) -> Vec<PlayResponse> {
-    if whole.encoded_len() <= PART_BYTES {
+    if whole.encoded_len() <= PART_BYTES && ack_count(&whole) <= PART_ACKS {
         return vec![whole];
     }
     let PlayResponse {
@@ -57,11 +60,15 @@ pub fn split(whole: PlayResponse) -> Vec<PlayResponse> {
     splitter.full
 }
 
+fn ack_count(response: &PlayResponse) -> usize {
+    response.deaths.len() + response.events.len()
+}
+
 impl ResponseSplitter {
     fn add<T: Message>(&mut self, items: Vec<T>, list: fn(&mut PlayResponse) -> &mut Vec<T>) {
         for item in items {
             let bytes = 8 + item.encoded_len();
-            if self.last_bytes + bytes > PART_BYTES {
+            if self.last_bytes + bytes > PART_BYTES || ack_count(&self.last) == PART_ACKS {
                 let next = PlayResponse { tick: self.last.tick, ..PlayResponse::default() };
                 self.full.push(std::mem::replace(&mut self.last, next));
                 self.last_bytes = 0;

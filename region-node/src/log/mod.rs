@@ -13,7 +13,7 @@ pub use groups::{
     GroupError, UNPLACED, append_group, has_receipt, listed_id, load_group, load_receipt, must_park,
     save_group, save_receipt, spawned_by_command,
 };
-pub use obstacles::{StoredIndex, StoredObstacles, by_owner, placed_by};
+pub use obstacles::{Site, StoredIndex, StoredObstacles, by_owner, placed_by};
 pub use record::{decode_record, encode_record, has_lost_start};
 pub use replay::{LogPosition, StoredRegion, is_tombstone, replay};
 pub use salvage::{Salvage, salvage};

@@ -6,6 +6,25 @@ use throng_proto::log::obstacle_index_record::{Channel, Owner, Receipt};
 use throng_proto::log::{
     ObstacleCopy, ObstacleDelivery, ObstacleIndexRecord, ObstacleRecord, PlacedObstacle,
 };
+use throng_spatial::Vec2;
+
+/// Where the index has an obstacle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Site {
+    pub region: u32,
+    /// See [`Owner::square`].
+    pub square: u32,
+}
+
+impl Site {
+    pub const SQUARE_M: f32 = 16.0;
+
+    pub fn new(region: u32, centre: Vec2) -> Site {
+        let [column, row] =
+            (centre / Site::SQUARE_M).floor().to_array().map(|it| u32::from(it as i32 as u16));
+        Site { region, square: column << u16::BITS | row }
+    }
+}
 
 /// The state that [`ObstacleRecord`]s build up. The maps of obstacles are by id.
 #[derive(Debug, Default)]
@@ -19,8 +38,8 @@ pub struct StoredObstacles {
 /// The state that [`ObstacleIndexRecord`]s build up.
 #[derive(Debug, Default)]
 pub struct StoredIndex {
-    /// The region of each obstacle, by id.
-    pub owners: BTreeMap<u64, u32>,
+    /// By id.
+    pub owners: BTreeMap<u64, Site>,
     /// By receiving region and sequence number.
     pub deliveries: BTreeMap<(u32, u64), ObstacleDelivery>,
     pub channels: BTreeMap<u32, Channel>,
@@ -63,8 +82,8 @@ impl StoredObstacles {
 
 impl StoredIndex {
     fn apply(&mut self, record: ObstacleIndexRecord) {
-        for Owner { region, ids } in record.owners {
-            self.owners.extend(ids.into_iter().map(|id| (id, region)));
+        for Owner { region, ids, square } in record.owners {
+            self.owners.extend(ids.into_iter().map(|id| (id, Site { region, square })));
         }
         record.removed.iter().for_each(|id| _ = self.owners.remove(id));
         self.deliveries.extend(record.deliveries.into_iter().map(|it| ((it.to, it.sequence), it)));
@@ -86,11 +105,11 @@ impl StoredIndex {
     }
 }
 
-/// The stored form of pairs of an obstacle's id and its region.
-pub fn by_owner(owners: impl IntoIterator<Item = (u64, u32)>) -> Vec<Owner> {
-    let mut ids = BTreeMap::<u32, Vec<u64>>::new();
-    owners.into_iter().for_each(|(id, region)| ids.entry(region).or_default().push(id));
-    ids.into_iter().map(|(region, ids)| Owner { region, ids }).collect()
+/// The stored form of pairs of an obstacle's id and its site.
+pub fn by_owner(owners: impl IntoIterator<Item = (u64, Site)>) -> Vec<Owner> {
+    let mut ids = BTreeMap::<Site, Vec<u64>>::new();
+    owners.into_iter().for_each(|(id, site)| ids.entry(site).or_default().push(id));
+    ids.into_iter().map(|(Site { region, square }, ids)| Owner { region, ids, square }).collect()
 }
 
 /// The counters of a record, which must be in range.

@@ -415,7 +415,7 @@ fn obstacles_follow_their_centres_and_their_deliveries_are_finished() {
     };
     assert_eq!([0, 1, 2].map(ids), [(vec![2], vec![]), (vec![1], vec![2]), (vec![], vec![])]);
     let index = new[&RegionId(0)].index.as_ref().unwrap();
-    assert_eq!(index.owners, [(1, 1), (2, 0)].into());
+    assert_eq!(Vec::from_iter(index.owners.iter().map(|(&id, site)| (id, site.region))), [(1, 1), (2, 0)]);
     let queued = index.deliveries.iter().map(|(&key, it)| (key, it.changes.clone().unwrap().damage));
     assert_eq!(Vec::from_iter(queued), [((0, 1), damage)]);
 }

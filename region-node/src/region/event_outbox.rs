@@ -17,6 +17,8 @@ use crate::log::StoredRegion;
 /// With this many unacknowledged deaths or order endings, or unsent outcomes, a region takes no more commands. Other
 /// events over this limit are dropped.
 const MAX_WAITING: usize = 16_384;
+/// The most events about obstacles that are repeated at once. Any acknowledgement settles one, so none blocks the rest.
+const MAX_REPEATED_OBSTACLE_EVENTS: usize = 4096;
 const REPEAT_S: f32 = 1.0;
 /// A phase or signal event expires after this long. It is useless by then, and a game server that never acknowledges
 /// events must not block the region.
@@ -76,12 +78,12 @@ impl EventOutbox {
             && self.orders_ended < MAX_WAITING
     }
 
-    /// Whether an NPC's hit on an obstacle may count. No event about an obstacle is ever dropped, so the hit is instead.
+    /// Whether an NPC's hit on an obstacle may count. Every hit that counts has an event, so a hit with no room is dropped.
     pub fn has_room_for_obstacle_hit(&self) -> bool {
         self.obstacle_events < MAX_WAITING
     }
 
-    /// Whether a command's damage to obstacles may be taken. NPCs' hits alone never use up this room.
+    /// Whether the index may accept more damage to the region's obstacles. NPCs' hits alone never use up this room.
     pub fn has_room_for_obstacle_damage(&self) -> bool {
         self.obstacle_events < 2 * MAX_WAITING
     }
@@ -216,8 +218,10 @@ impl EventOutbox {
         // rest.
         batches(self.deaths.values().cloned(), Message::encoded_len)
             .for_each(|deaths| self.announce_deaths(cx, deaths));
-        batches(self.events.values().cloned(), Message::encoded_len)
-            .for_each(|events| self.announce_events(cx, events));
+        let (of_obstacles, others): (Vec<_>, Vec<_>) =
+            self.events.values().partition(|it| it.is_about_obstacle());
+        let events = others.into_iter().chain(of_obstacles.into_iter().take(MAX_REPEATED_OBSTACLE_EVENTS));
+        batches(events.cloned(), Message::encoded_len).for_each(|events| self.announce_events(cx, events));
     }
 
     fn announce_events(&self, cx: &mut Context, events: Vec<Event>) {

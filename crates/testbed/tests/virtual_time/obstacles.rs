@@ -359,7 +359,12 @@ fn bad_batch_is_refused_whole_with_its_cause() {
 fn space_refuses_a_batch_that_would_pass_its_limit() {
     let mut test = TestGame::new(STREET);
     test.until("all regions are dormant", all_sleep);
-    let posts = |ids: std::ops::Range<u64>| ids.map(|id| post(id, (id % 800) as f32));
+    let posts = |ids: std::ops::Range<u64>| {
+        ids.map(|id| {
+            Obstacle::new(id, at((id % 800) as f32, (id % 97) as f32), Footprint::Circle { radius_m: 0.5 })
+                .into()
+        })
+    };
     (0..100).for_each(|batch| _ = test.apply(place(0, posts(1 + batch * 2500..2501 + batch * 2500))));
     let command = test.issue(place(0, posts(250_000..250_002)));
     let refusal = test.await_outcome(command).refusal.unwrap();
@@ -367,6 +372,45 @@ fn space_refuses_a_batch_that_would_pass_its_limit() {
     assert_eq!(refusal.message, "space 0 would have more obstacles than the limit of 250000");
     let place = posts(250_000..250_002).collect();
     test.apply(Kind::Obstacles(ObstacleChanges { place, remove: vec![1], ..Default::default() }));
+}
+
+#[test]
+fn square_refuses_more_obstacles_than_its_limit_also_after_a_takeover() {
+    let mut test = TestGame::new(STREET);
+    test.apply(place(0, (1..=4096).map(|id| post(id, 250.0))));
+    kill_every_node(&mut test, "heir");
+    let command = test.issue(place(0, [post(5000, 100.0), post(5001, 251.0)]));
+    let message = test.await_outcome(command).refusal.unwrap().message;
+    assert_eq!(message, "obstacle 5001: its 16 m square would have more obstacles than the limit of 4096");
+    test.apply(place(0, [post(1, 251.0)]));
+    test.apply(place(0, [post(5001, 251.0), post(1, 100.0)]));
+    assert_eq!(standing(&mut test).len(), 4097);
+}
+
+#[test]
+fn backlog_of_events_refuses_only_damage_and_is_acknowledged_a_response_at_a_time() {
+    let mut test = TestGame::new(STREET);
+    test.apply(place(0, [game::Obstacle { health: Some(1e9), full_health: None, ..post(1, 250.0) }]));
+    let damage_often = ObstacleChanges {
+        damage: vec![ObstacleDamage { id: 1, amount: 1.0, attacker: 7 }; 4096],
+        ..Default::default()
+    };
+    let commands = [(); 8].map(|()| test.issue(Kind::Obstacles(damage_often.clone())));
+    test.await_outcome(commands[7]);
+    test.tick();
+    let command = test.issue(damage(1, 1.0));
+    assert!(test.await_outcome(command).refusal.unwrap().message.contains("are acknowledged"));
+    test.apply(place(0, [post(2, 260.0)]));
+    assert_eq!((standing(&mut test).len(), hits(&mut test).len()), (2, 8 * 4096));
+
+    let game = test.game;
+    for response in std::mem::take(&mut test.game(game).responses) {
+        let acknowledged_events = response.events.iter().map(|event| event.id).collect();
+        test.send(PlayRequest { acknowledged_events, ..Default::default() });
+    }
+    test.seconds(1);
+    assert_eq!(test.game(game).closed, None);
+    test.apply(damage(1, 1.0));
 }
 
 #[test]

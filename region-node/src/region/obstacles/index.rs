@@ -9,17 +9,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 use throng_proto::Address;
 use throng_proto::bus::{ObstaclesAccepted, Outcomes, commands::RoutedCommand, envelope::Body, outcomes};
-use throng_proto::game::{ObstacleChanges, Outcome, Refusal, outcome, refusal::Reason};
+use throng_proto::game::{Obstacle, ObstacleChanges, Outcome, Refusal, outcome, refusal::Reason};
 use throng_proto::log::{ObstacleDelivery, ObstacleIndexRecord, obstacle_index_record::Receipt};
 use throng_spatial::{RegionShape, Tick};
 
 use super::deliveries::Deliveries;
 use crate::effects::Context;
-use crate::log::{StoredIndex, by_owner};
+use crate::log::{Site, StoredIndex, by_owner};
 use crate::region::staged::Staged;
 
 /// The most obstacles in one space.
 const MAX_OBSTACLES: usize = 250_000;
+/// The most obstacles with their centres in one square. A terrain is slow where thousands overlap.
+const MAX_IN_SQUARE: i64 = 4096;
+/// A region that refuses damage says so every second, and is believed for this long.
+const REFUSAL_S: f32 = 3.0;
 /// With this many changes waiting for their regions, commands are refused.
 const MAX_UNDELIVERED: usize = 262_144;
 /// With this many receipts, or ids in receipts, a new command waits until some have expired.
@@ -39,8 +43,12 @@ type WriteOrder = (u64, CommandKey);
 
 pub struct ObstacleIndex {
     shape: RegionShape,
-    /// The region of each obstacle, once all deliveries have arrived.
-    owners: BTreeMap<u64, u32>,
+    /// The site of each obstacle, once all deliveries have arrived.
+    owners: BTreeMap<u64, Site>,
+    /// How many obstacles each square holds.
+    counts: FxHashMap<u32, i64>,
+    /// The regions that refuse damage, and until when.
+    refusing: BTreeMap<u32, Tick>,
     unwritten_owners: BTreeSet<u64>,
     placements: u64,
     deliveries: Deliveries,
@@ -56,9 +64,13 @@ pub struct ObstacleIndex {
 
 impl ObstacleIndex {
     pub fn restore(shape: RegionShape, stored: StoredIndex) -> ObstacleIndex {
+        let mut counts = FxHashMap::default();
+        stored.owners.values().for_each(|site| *counts.entry(site.square).or_default() += 1);
         let mut index = ObstacleIndex {
             shape,
             owners: stored.owners,
+            counts,
+            refusing: BTreeMap::new(),
             unwritten_owners: BTreeSet::new(),
             placements: stored.placements,
             deliveries: Deliveries::restore(stored.channels, stored.deliveries),
@@ -85,7 +97,7 @@ impl ObstacleIndex {
                 return;
             }
             let changes = self.without_overtaken_writes(changes, (issued_at.0, key));
-            let (ids, refusal) = match self.check_limits(&changes) {
+            let (ids, refusal) = match self.check_limits(cx, &changes) {
                 Ok(()) => (self.apply(cx, key, changes), String::new()),
                 Err(refusal) => (Vec::new(), refusal),
             };
@@ -116,13 +128,22 @@ impl ObstacleIndex {
         changes
     }
 
-    fn check_limits(&self, changes: &ObstacleChanges) -> Result<(), String> {
+    fn check_limits(&self, cx: &Context, changes: &ObstacleChanges) -> Result<(), String> {
         let added = changes.place.iter().filter(|obstacle| !self.owners.contains_key(&obstacle.id)).count();
         let removed = changes.remove.iter().filter(|id| self.owners.contains_key(id)).count();
         if added > removed && self.owners.len() + added - removed > MAX_OBSTACLES {
             Err(format!(
                 "space {} would have more obstacles than the limit of {MAX_OBSTACLES}",
                 self.shape.space
+            ))
+        } else if let Some(id) = self.find_crowded(cx, changes) {
+            let side_m = Site::SQUARE_M;
+            Err(format!(
+                "obstacle {id}: its {side_m} m square would have more obstacles than the limit of {MAX_IN_SQUARE}"
+            ))
+        } else if let Some(id) = self.find_refused_damage(cx, changes) {
+            Err(format!(
+                "obstacle {id}: its region takes no damage until its events about obstacles are acknowledged"
             ))
         } else if self.deliveries.change_count() >= MAX_UNDELIVERED {
             Err(format!(
@@ -133,18 +154,50 @@ impl ObstacleIndex {
         }
     }
 
+    fn site_of(&self, cx: &Context, obstacle: &Obstacle) -> Site {
+        let region = cx.world.regions.locate(self.shape.space, obstacle.centre()).unwrap_or(self.shape.id);
+        Site::new(region.0, obstacle.centre())
+    }
+
+    /// An obstacle that the changes would add to a square that has no room for it.
+    fn find_crowded(&self, cx: &Context, changes: &ObstacleChanges) -> Option<u64> {
+        let mut growth = FxHashMap::<u32, i64>::default();
+        for site in changes.written_ids().filter_map(|id| self.owners.get(&id)) {
+            *growth.entry(site.square).or_default() -= 1;
+        }
+        let crowded = changes.place.iter().find(|obstacle| {
+            let square = self.site_of(cx, obstacle).square;
+            let growth = growth.entry(square).or_default();
+            *growth += 1;
+            self.counts.get(&square).unwrap_or(&0) + *growth > MAX_IN_SQUARE
+        });
+        crowded.map(|obstacle| obstacle.id)
+    }
+
+    /// An obstacle that the changes would damage in a region that refuses damage.
+    fn find_refused_damage(&self, cx: &Context, changes: &ObstacleChanges) -> Option<u64> {
+        let refuses = |site: Site| self.refusing.get(&site.region).is_some_and(|&until| cx.now < until);
+        let placed: FxHashMap<u64, _> =
+            changes.place.iter().map(|obstacle| (obstacle.id, obstacle)).collect();
+        changes.damage.iter().map(|damage| damage.id).find(|id| {
+            let site = placed.get(id).map(|obstacle| self.site_of(cx, obstacle));
+            site.or(self.owners.get(id).copied()).is_some_and(refuses)
+        })
+    }
+
     /// Splits the changes among their regions. Returns the ids that were placed or removed.
     fn apply(&mut self, cx: &Context, (source, command): CommandKey, changes: ObstacleChanges) -> Vec<u64> {
         let (ids, mut shares) =
             (Vec::from_iter(changes.written_ids()), BTreeMap::<u32, ObstacleChanges>::new());
         for obstacle in changes.place {
-            let to = cx.world.regions.locate(self.shape.space, obstacle.centre()).unwrap_or(self.shape.id).0;
-            shares.entry(to).or_default().place.push(obstacle);
-            let before = self.owners.insert(obstacle.id, to);
-            if before != Some(to) {
-                self.unwritten_owners.insert(obstacle.id);
-                before.into_iter().for_each(|from| shares.entry(from).or_default().remove.push(obstacle.id));
+            let site = self.site_of(cx, &obstacle);
+            shares.entry(site.region).or_default().place.push(obstacle);
+            if let Some(from) = self.remove(obstacle.id).filter(|&from| from != site.region) {
+                shares.entry(from).or_default().remove.push(obstacle.id);
             }
+            self.owners.insert(obstacle.id, site);
+            self.unwritten_owners.insert(obstacle.id);
+            *self.counts.entry(site.square).or_default() += 1;
         }
         for id in changes.remove {
             self.remove(id).into_iter().for_each(|from| shares.entry(from).or_default().remove.push(id));
@@ -153,7 +206,7 @@ impl ObstacleIndex {
             self.owners
                 .get(&damage.id)
                 .into_iter()
-                .for_each(|&to| shares.entry(to).or_default().damage.push(damage));
+                .for_each(|site| shares.entry(site.region).or_default().damage.push(damage));
         }
         self.placements += 1;
         for (to, share) in shares {
@@ -165,7 +218,12 @@ impl ObstacleIndex {
 
     /// Returns the obstacle's region.
     fn remove(&mut self, id: u64) -> Option<u32> {
-        self.owners.remove(&id).inspect(|_| _ = self.unwritten_owners.insert(id))
+        let Site { region, square } = self.owners.remove(&id)?;
+        self.unwritten_owners.insert(id);
+        if let Some(count @ 2..) = self.counts.remove(&square) {
+            self.counts.insert(square, count - 1);
+        }
+        Some(region)
     }
 
     fn add_receipt(&mut self, receipt: Receipt) {
@@ -180,6 +238,8 @@ impl ObstacleIndex {
         if !self.deliveries.accept(cx, message.by, message.sequence) {
             return;
         }
+        self.refusing.remove(&message.by);
+        self.refusing.extend(message.refuses_damage.then(|| (message.by, cx.after(REFUSAL_S))));
         if !message.fallen.is_empty() {
             self.remove_fallen(message.by, &message.fallen);
         }
@@ -189,7 +249,8 @@ impl ObstacleIndex {
     /// Removes the obstacles that have fallen in a region, unless a delivery on its way there places them again.
     fn remove_fallen(&mut self, region: u32, fallen: &[u64]) {
         let rebuilt: FxHashSet<u64> = self.deliveries.placed_ids(region).collect();
-        let is_down = |id: &u64| self.owners.get(id) == Some(&region) && !rebuilt.contains(id);
+        let is_down =
+            |id: &u64| self.owners.get(id).is_some_and(|site| site.region == region) && !rebuilt.contains(id);
         let remove: Vec<u64> =
             fallen.iter().copied().take(ObstacleChanges::MAX_COUNT).filter(is_down).collect();
         remove.iter().for_each(|&id| _ = self.remove(id));
@@ -255,7 +316,7 @@ impl ObstacleIndex {
             ObstacleIndexRecord { placements: self.placements, ..ObstacleIndexRecord::default() };
         let changed = std::mem::take(&mut self.unwritten_owners);
         if is_checkpoint {
-            record.owners = by_owner(self.owners.iter().map(|(&id, &region)| (id, region)));
+            record.owners = by_owner(self.owners.iter().map(|(&id, &site)| (id, site)));
             record.receipts = self.receipts.values().cloned().collect();
         } else {
             record.owners = by_owner(changed.iter().filter_map(|id| Some((*id, *self.owners.get(id)?))));

@@ -156,18 +156,15 @@ impl RegionObstacles {
         own.into_iter().chain(self.neighbours.get(id)).max_by_key(|(_, placed)| placed.placement)
     }
 
-    pub fn handle_timeout(&mut self, cx: &mut Context) {
+    pub fn handle_timeout(&mut self, cx: &mut Context, events: &EventOutbox) {
         self.index.iter_mut().for_each(|index| index.handle_timeout(cx));
-        self.own.handle_timeout(cx);
+        self.own.handle_timeout(cx, events);
         self.publisher.forget_old_removals(cx.now);
     }
 
     /// Keeps up the copies of the obstacles within `range_m` of the region's NPCs, which are in memory. Returns whether
     /// the NPCs must still wait for those copies.
     pub fn follow_neighbours(&mut self, cx: &mut Context, overhang_m: f32, range_m: f32) -> bool {
-        if !self.is_in_use {
-            return false;
-        }
         self.neighbours.follow(cx, overhang_m, range_m);
         self.wait_ticks = if self.neighbours.is_complete() { 0 } else { self.wait_ticks.saturating_sub(1) };
         self.wait_ticks > 0

@@ -13,7 +13,7 @@ use crate::log::placed_by;
 use crate::region::event_outbox::EventOutbox;
 use crate::region::staged::Staged;
 
-/// How often the index is told of fallen obstacles, until it has had them removed.
+/// How often the index is told of fallen obstacles, and that the region refuses damage.
 const REPORT_S: f32 = 1.0;
 
 pub struct OwnObstacles {
@@ -28,6 +28,7 @@ pub struct OwnObstacles {
     taken: u64,
     written_taken: u64,
     stored_taken: u64,
+    refuses_damage: bool,
     report_at: Tick,
 }
 
@@ -41,6 +42,7 @@ impl OwnObstacles {
             taken,
             written_taken: taken,
             stored_taken: taken,
+            refuses_damage: false,
             report_at: Tick(0),
         }
     }
@@ -60,10 +62,7 @@ impl OwnObstacles {
         // The index is ahead only if NATS has lost records of this log. It no longer has those deliveries.
         self.taken = self.taken.max(offer.accepted);
         for delivery in &offer.deliveries {
-            let has_damage = delivery.changes.as_ref().is_some_and(|changes| !changes.damage.is_empty());
-            if Some(delivery.sequence) == self.taken.checked_add(1)
-                && (!has_damage || events.has_room_for_obstacle_damage())
-            {
+            if Some(delivery.sequence) == self.taken.checked_add(1) {
                 self.taken = delivery.sequence;
                 self.take(cx.now, delivery, events);
             }
@@ -110,10 +109,11 @@ impl OwnObstacles {
         else {
             return;
         };
-        let health = (before - amount.max(0.0)).max(0.0);
-        if health >= before {
+        if !(amount > 0.0 && before > 0.0) {
             return;
         }
+        // Rounding would otherwise lose a small hit on a very strong obstacle.
+        let health = (before - amount).min(before.next_down()).max(0.0);
         let obstacle = Some(game::Obstacle { health: Some(health), ..obstacle });
         self.changes.unwritten.insert(id, Some(PlacedObstacle { obstacle, ..placed }));
         let hit = event::ObstacleHit {
@@ -135,14 +135,21 @@ impl OwnObstacles {
         self.report_at = cx.after(REPORT_S);
         let fallen = self.fallen.iter().copied().take(ObstacleChanges::MAX_COUNT).collect();
         if let Some(to) = cx.world.regions.first_in(self.shape.space) {
-            let message =
-                ObstaclesAccepted { by: self.shape.id.0, sequence: self.stored_taken, fallen, to: to.0 };
+            let message = ObstaclesAccepted {
+                by: self.shape.id.0,
+                sequence: self.stored_taken,
+                fallen,
+                to: to.0,
+                refuses_damage: self.refuses_damage,
+            };
             cx.send(Address::Region(to), Body::ObstaclesAccepted(message));
         }
     }
 
-    pub fn handle_timeout(&mut self, cx: &mut Context) {
-        if !self.fallen.is_empty() && cx.now >= self.report_at {
+    pub fn handle_timeout(&mut self, cx: &mut Context, events: &EventOutbox) {
+        let refused = std::mem::replace(&mut self.refuses_damage, !events.has_room_for_obstacle_damage());
+        let is_due = (self.refuses_damage || !self.fallen.is_empty()) && cx.now >= self.report_at;
+        if is_due || refused != self.refuses_damage {
             self.report(cx);
         }
     }

@@ -87,8 +87,8 @@ impl OwnedRegion {
 
     /// Repeats lost messages and follows the neighbours' obstacles. Returns whether the NPCs must wait for those.
     pub(super) fn tick_obstacles(&mut self, cx: &mut Context, plan: TickPlan) -> bool {
-        let Some(obstacles) = &mut self.obstacles else { return false };
-        obstacles.handle_timeout(cx);
+        let Some(obstacles) = self.obstacles.as_mut().filter(|it| it.is_in_use()) else { return false };
+        obstacles.handle_timeout(cx, &self.event_outbox);
         if let LoadState::Dormant { .. } = self.load_state {
             obstacles.rest();
             return false;
