@@ -1,6 +1,8 @@
 //! Spawners that follow play, in one region that is its own director.
 
-use throng_sim::{Command, CommandId, Input, Outcome, Player, Receipt, Refusal, Slot, Value, WaveCommand};
+use throng_sim::{
+    Command, CommandId, Input, OrderKind, Outcome, Player, Receipt, Refusal, Slot, Value, WaveCommand,
+};
 use throng_spatial::{Obstacle, PlayerId, Rect, Vec2};
 
 use crate::harness::{HOME, PLAYER, Run, compile};
@@ -320,4 +322,41 @@ fn a_spare_npc_that_is_revived_joins_the_nearest_player_and_is_withdrawn_like_an
     run.put_player(FAR);
     settles_at(&mut run, 0);
     assert_eq!(send_wave(&mut run, 3, None, None), Outcome::WaveSent(1));
+}
+
+#[test]
+fn a_player_brings_about_its_count_anywhere_in_a_large_area() {
+    let mut run = start("groups: 1500, per_player: 4, near: 50m", "");
+    let mut total = 0;
+    for step in 1..9_u8 {
+        let player = Vec2::splat(110.0 * f32::from(step));
+        run.put_player(player);
+        run.steps(10);
+        total += positions(&run).into_iter().filter(|at| at.distance(player) <= 50.0).count();
+    }
+    assert!((20..45).contains(&total), "{total} at eight places");
+}
+
+#[test]
+fn a_group_under_orders_is_not_left_behind_and_a_pet_outlasts_the_night() {
+    let owned = "overrides: { variables: { owner: nobody } }";
+    let mut run = start(&format!("ring: 60m..80m, per_player: 2, groups: 2, when: world.night, {owned}"), "");
+    run.put_player(HOME);
+    set_night(&mut run, true);
+    settles_at(&mut run, 2);
+    let stay = Input::Command(
+        run.command_target(1),
+        Command::Order { order_kind: Some(OrderKind::Stay), timeout_ticks: None },
+    );
+    run.sim.apply(run.now, stay);
+    run.write("owner", Value::Entity(Some(PlayerId(7))));
+    run.put_player(FAR);
+    run.steps(100);
+    assert_eq!([0, 1].map(|slot| (run.sim.npc(slot).life, run.sim.npc(slot).is_alive())), [(1, true); 2]);
+    set_night(&mut run, false);
+    settles_at(&mut run, 1);
+    run.hit(0, 1000.0);
+    set_night(&mut run, true);
+    settles_at(&mut run, 2);
+    assert_eq!(run.variable("owner"), Value::Entity(None));
 }

@@ -76,7 +76,7 @@ impl SpawnPlan {
 
     /// `base` groups, and more for each of `players`.
     pub(crate) fn grown(&self, base: u32, players: usize) -> u32 {
-        base.saturating_add(self.per_player.saturating_mul(players as u32))
+        base.saturating_add(self.per_player.saturating_mul(u32::try_from(players).unwrap_or(u32::MAX)))
     }
 }
 

@@ -4,12 +4,12 @@
 
 use std::collections::BTreeSet;
 
-use throng_spatial::{NpcId, PlayerId, Segment, Tick, Vec3};
+use throng_spatial::{NpcId, PlayerId, Segment, SpaceId, Tick, Vec3};
 
 use crate::defs::spawn_plan::{Ring, SpawnPlan, Toward, spare_home};
 use crate::defs::spawner::{Placement, Spawner};
 use crate::input::SpawnerInput;
-use crate::output::{Event, Output};
+use crate::output::{Event, HandoffCandidate, Output};
 use crate::passes::onlookers::Onlookers;
 use crate::passes::spawn_ground::{GroundSearch, RingRequest};
 use crate::rng::{Rng, RngStream};
@@ -81,6 +81,10 @@ pub fn review_groups(
     }
 }
 
+fn has_commanded_order(npc: &Npc) -> bool {
+    npc.extras.as_ref().and_then(|extras| extras.order).is_some_and(|order| order.command != NO_COMMAND)
+}
+
 impl<'a> Review<'a> {
     /// A group that has its home in its spawner's place. Its members respawn by themselves while it is wanted.
     fn review_placed(&mut self, key: GroupKey, spawner: &Spawner, plan: &SpawnPlan) {
@@ -93,7 +97,7 @@ impl<'a> Review<'a> {
                     self.population.wake(slot, now);
                 }
             }
-        } else if !members.iter().any(Npc::is_alive) || self.is_noticed(key) {
+        } else if !members.iter().any(Npc::is_alive) || self.must_stay(key) {
             self.set_unwanted_since(key, None);
         } else if self.has_stayed_unwanted(key) {
             self.withdraw(key, spawner.options.waves.is_none());
@@ -108,9 +112,11 @@ impl<'a> Review<'a> {
             player = self.nearest_player(key, ring);
         }
         let is_left_behind = plan.ring.is_some_and(|ring| !self.is_with(key, player, ring));
-        if !is_left_behind && plan.is_on(&self.env.world_values) {
+        let is_on = plan.is_on(&self.env.world_values);
+        if !is_left_behind && is_on {
             self.set_unwanted_since(key, None);
-        } else if self.is_noticed(key) {
+        } else if self.must_stay(key) || is_on && self.population.group(key).1.iter().any(has_commanded_order)
+        {
             self.set_unwanted_since(key, None);
             // A group that has to stay must not keep its player from getting another.
             player = player.filter(|_| !is_left_behind);
@@ -131,9 +137,8 @@ impl<'a> Review<'a> {
         for slot in slots.start..slots.end - usize::from(reserve) {
             let npc = &self.population.npcs[slot];
             // A game server's order comes first.
-            let is_free = npc.extras.as_ref().and_then(|extras| extras.order).is_none_or(|order| {
-                order.command == NO_COMMAND && npc.march().is_some_and(|march| march.player != Some(id))
-            });
+            let is_free =
+                !has_commanded_order(npc) && npc.march().is_none_or(|march| march.player != Some(id));
             if npc.is_alive() && is_free {
                 with_npc(self.env, self.population, self.out, slot, |ctx| {
                     start_march(ctx, March::to_player(id, true))
@@ -238,13 +243,14 @@ impl<'a> Review<'a> {
         })
     }
 
-    /// Whether a member is fighting, or a player can see a member or its corpse.
-    fn is_noticed(&self, key: GroupKey) -> bool {
+    /// Whether a member is fighting or is a pet, or a player can see a member or its corpse.
+    fn must_stay(&self, key: GroupKey) -> bool {
         let is_seen = |npc: &Npc| {
             self.onlookers.can_see(npc.motion.position(self.env.now), npc.archetype(&self.env.rules).radius_m)
         };
         let mut shown = self.population.group(key).1.iter().filter(|npc| !npc.hidden);
-        shown.any(|npc| npc.is_fighting() || !self.has_slept && is_seen(npc))
+        let is_pet = |npc: &Npc| npc.is_alive() && npc.owner(&self.env.rules).is_some();
+        shown.any(|npc| npc.is_fighting() || is_pet(npc) || !self.has_slept && is_seen(npc))
     }
 
     /// Nobody was near a region that has slept, so its groups go at once, before any client is sent them.
@@ -287,6 +293,14 @@ impl<'a> Review<'a> {
         }
         self.set_unwanted_since(key, None);
         self.set_activation(key, None);
+        let map = self.population.group(key).0.plan(&self.env.rules).map(|(spawner, _)| spawner.map);
+        if let Some(map) = map.filter(|&map| map != self.env.shape.map) {
+            // The group has followed an owner to another map.
+            let anchor = spare_home(self.env.rules.maps[usize::from(map)].terrain.bounds());
+            let candidate =
+                HandoffCandidate { group: key, space: SpaceId(map.into()), anchor, is_teleport: true };
+            return self.out.teleport_handoffs.push(candidate);
+        }
         self.set_home(key, spare_home(self.env.nav.bounds()));
     }
 

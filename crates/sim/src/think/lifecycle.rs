@@ -92,7 +92,9 @@ fn revive(
 /// Gives a dead NPC of a spawner its next life, at `place` or else at its home.
 pub fn respawn_at(ctx: &mut ThinkCtx, archetype: u16, place: Option<Vec3>) {
     dismiss_summons(ctx);
-    revive(ctx, archetype, place, None, ctx.npc().owner(ctx.rules));
+    // A directed spawner's NPC comes for whichever player needs it next, so it is no longer anyone's pet.
+    let owner = ctx.npc().owner(ctx.rules).filter(|_| !ctx.spawner().is_some_and(Spawner::is_directed));
+    revive(ctx, archetype, place, None, owner);
 }
 
 /// Gives a dead NPC its next life where it died, with this fraction of full health.

@@ -286,3 +286,26 @@ fn a_new_instance_never_has_what_the_facts_rule_out() {
     set_night(&mut test, false);
     settles_at(&mut test, 1);
 }
+
+#[test]
+fn a_tamed_group_that_dies_on_another_map_goes_back_to_its_director() {
+    let keys = "area: [1500, 200], groups: 1, waves: {}, overrides: { variables: { owner: nobody } }";
+    let mut test = TestGame::new(&format!("{}maps: {{ cave: {{ size: 100m }} }}", with(keys)));
+    test.place(1, at(1500.0, 210.0));
+    test.apply(wave(0, 1));
+    settles_at(&mut test, 1);
+    let (npc, fact) =
+        (test.ids()[0], game::Fact { name: "owner".to_owned(), value: Some(game::fact::Value::Player(1)) });
+    let (target, kind) =
+        (Some(Life { npc: npc.0, life: 1 }), Some(Kind::WriteFacts(game::Facts { facts: vec![fact] })));
+    test.send(PlayRequest {
+        commands: vec![game::Command { command: 99, target, kind, issued_tick: 0 }],
+        ..Default::default()
+    });
+    test.await_outcome(99);
+    test.place_in(1, 1, at(50.0, 50.0));
+    test.until("it has followed", |test| living(test).iter().any(|&(region, _)| region == RegionId(4)));
+    test.hit(0, npc, 1, 1000.0);
+    settles_at(&mut test, 0);
+    assert_eq!(test.apply(wave(0, 1)).groups, 1);
+}
