@@ -56,7 +56,12 @@ pub fn mind_bodies(ctx: &mut ThinkCtx, bodies: &Bodies, own: &Body) {
 /// Stops a walking NPC at once. It goes on when there is room.
 pub fn hold_up(ctx: &mut ThinkCtx) {
     if ctx.npc().detour().is_none() && ctx.npc().is_stepping_aside() {
+        let (facing, has_set_off) = (ctx.npc().facing, ctx.npc().motion.start() < ctx.now);
         pause(ctx);
+        if !has_set_off {
+            // The NPC would otherwise turn to each step that it tries and cannot take.
+            ctx.npc_mut().facing = facing;
+        }
         ctx.combat_mut().yielding_until = ctx.now;
         return ctx.wake_by(ctx.now.after(1));
     }
