@@ -34,6 +34,8 @@ jobs:
           persist-credentials: false
       - uses: mamba-org/setup-micromamba@v2
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --component clippy,rustfmt
+      # scripts/test-helm gives each process its own mounts, in a user namespace.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
 
       - if: env.HAS_REAL_MAPS == 'true'
         uses: actions/checkout@v4

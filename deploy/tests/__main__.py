@@ -5,33 +5,16 @@ import secrets
 import signal
 import sys
 import tempfile
-import time
-import traceback
 from contextlib import ExitStack
 from pathlib import Path
 
 from images import build_stand_ins, remove_images
 from one_machine import OneMachine
 from stack import Stack
-from support import Check, Failure
+from support import Check, run_checks
 from three_machines import ThreeMachines
 
 STAGES = ["one-machine", "three-machines"]
-
-
-def run_checks(checks: list[Check], stacks: list[Stack]) -> int:
-    """Stops at the first failure, since each check builds on the last. Returns how many passed."""
-    for passed, (name, check) in enumerate(checks):
-        started = time.monotonic()
-        try:
-            note = check()
-        except Exception as error:
-            for stack in stacks:
-                stack.print_logs()
-            print(f"FAILED {name}: {error if isinstance(error, Failure) else traceback.format_exc()}")
-            return passed
-        print(f"ok {time.monotonic() - started:5.1f} s  {name}" + (f" ({note})" if note else ""))
-    return len(checks)
 
 
 def main(throng: Path, stage_names: list[str]) -> int:
@@ -62,11 +45,12 @@ def main(throng: Path, stage_names: list[str]) -> int:
             checks += three.checks()
         for stack in stacks:
             cleanup.callback(stack.remove)
-        passed = run_checks(checks, stacks)
-    failed = int(passed < len(checks))
-    skipped = len(checks) - passed - failed
-    print(f"{passed} passed, {failed} failed" + (f", {skipped} skipped" if skipped else ""))
-    return failed
+
+        def print_logs() -> None:
+            for stack in stacks:
+                stack.print_logs()
+
+        return run_checks(checks, print_logs)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
-"""Running commands, and waiting for conditions."""
+"""Running commands and checks, and waiting for conditions."""
 
 import subprocess
 import time
+import traceback
 import urllib.error
 import urllib.request
 from collections.abc import Callable, Mapping
@@ -70,3 +71,20 @@ def eventually(attempt: Callable[[], T]) -> T:
             if time.monotonic() > deadline:
                 raise
         time.sleep(0.3)
+
+
+def run_checks(checks: list[Check], print_logs: Callable[[], None]) -> int:
+    """Stops at the first failure, since each check builds on the last. Returns the exit status."""
+    for passed, (name, check) in enumerate(checks):
+        started = time.monotonic()
+        try:
+            note = check()
+        except Exception as error:
+            print_logs()
+            print(f"FAILED {name}: {error if isinstance(error, Failure) else traceback.format_exc()}")
+            skipped = len(checks) - passed - 1
+            print(f"{passed} passed, 1 failed" + (f", {skipped} skipped" if skipped else ""))
+            return 1
+        print(f"ok {time.monotonic() - started:5.1f} s  {name}" + (f" ({note})" if note else ""))
+    print(f"{len(checks)} passed, 0 failed")
+    return 0
