@@ -1,6 +1,6 @@
 //! Runs a cluster as separate processes on loopback, to soak it or to measure it. It needs Linux's `/proc`.
 //!
-//! `scripts/soak`, `scripts/bench-cluster` and `scripts/bench-failover` build and start it.
+//! `scripts/soak`, `scripts/bench-cluster`, `scripts/bench-horde` and `scripts/bench-failover` build and start it.
 
 mod bench;
 mod cluster;
@@ -45,6 +45,8 @@ enum Command {
     Soak(soak::Options),
     /// Measure the open field under bots
     Bench(bench::Options),
+    /// Send a horde of solid NPCs at one base, on one node
+    Horde(bench::horde::Options),
     /// Kill a node, and measure how long its regions stay unowned
     Failover(failover::Options),
 }
@@ -56,6 +58,7 @@ fn main() -> anyhow::Result<()> {
             match command {
                 Command::Soak(options) => soak::run(&setup, options).await,
                 Command::Bench(options) => bench::run(&setup, options).await,
+                Command::Horde(options) => bench::horde::run(&setup, options).await,
                 Command::Failover(options) => failover::run(&setup, options).await,
             }
         };

@@ -170,22 +170,19 @@ fn export_bodies<R: Iterator<Item = RegionId>>(
     exports: &mut Vec<(RegionId, usize)>,
 ) {
     let is_solid = |ghost: &Ghost| env.rules.archetypes[usize::from(ghost.archetype)].is_solid;
-    let blocking = env.ghosts.all().iter().filter(|(ghost, _)| is_solid(ghost) || ghost.intent.is_travelling);
-    let met_area = blocking.map(|(ghost, _)| Rect::around(ghost.motion.ground(now), 0.0)).reduce(Rect::union);
-    if population.crowd.is_empty() && met_area.is_none() {
+    let ghosts = env.ghosts.all().iter().map(|(ghost, _)| ghost);
+    let mut blocking = ghosts.filter(|ghost| is_solid(ghost) || ghost.intent.is_travelling).peekable();
+    if population.crowd.is_empty() && blocking.peek().is_none() {
         return;
     }
-    let mut slots: Vec<_> = population.crowd.slots().collect();
     let bodies = env.rules.archetypes.iter().filter(|archetype| archetype.projectile.is_none());
     let widest_m = bodies.map(|archetype| archetype.radius_m).fold(0.0, f32::max);
     let cell_m = 2.0 * (widest_m + env.top_speed.metres_per_second() * BODY_LEAD_S).max(1.0);
-    if let Some(area) = met_area.map(|area| area.padded(2.0 * cell_m)) {
-        // This also finds a group that has been handed off, and that its new region does not send yet.
-        let Population { index, npcs, crowd, .. } = population;
-        index.query(npcs, now, area, area, |slot, _| {
-            slots.extend(Some(slot as usize).filter(|&it| !crowd.contains(it)))
-        });
-    }
+    // A group that has been handed off is sent too, since its new region does not send it yet.
+    let slots = population.crowd_and_bystanders(
+        now,
+        blocking.map(|ghost| Rect::around(ghost.motion.ground(now), 2.0 * cell_m)),
+    );
     let mut cells: Vec<_> = (slots.into_iter().map(|slot| (&population.npcs[slot], slot)))
         .filter(|(npc, _)| npc.has_body(&env.rules))
         .map(|(npc, slot)| {

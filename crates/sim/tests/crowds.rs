@@ -58,6 +58,8 @@ impl Watched {
         self.segments += before.iter().zip(self.motions()).filter(|(old, new)| *old != new).count() as u32;
         self.npc_ticks += before.len() as u32;
         self.closest_m = self.closest_m.min(self.closest_now_m());
+        let in_wall = self.positions().into_iter().find(|&it| !self.run.sim.terrain().is_free(it, 0.25));
+        assert_eq!(in_wall, None, "an NPC is in a wall");
         for player in &self.run.players {
             let distances = self.positions().into_iter().map(|it| it.distance(player.position));
             self.closest_to_player_m = distances.fold(self.closest_to_player_m, f32::min);

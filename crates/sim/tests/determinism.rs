@@ -113,6 +113,19 @@ fn shuffling_every_group_into_a_new_region_on_every_tick_changes_nothing() {
 }
 
 #[test]
+fn shuffling_changes_nothing_among_solid_bodies() {
+    let solid = ["orc", "guard", "hare"].into_iter().fold(BATTLE.to_owned(), |yaml, name| {
+        yaml.replace(&format!("  {name}: {{"), &format!("  {name}: {{ solid: true,"))
+    });
+    let (world, mut held_up) = (compile(&solid).unwrap(), 0);
+    let stayed = play(&world, 6, |run| {
+        held_up += run.slots().filter(|&slot| run.sim.npc(slot).detour().is_some()).count()
+    });
+    assert!(held_up > 500, "{held_up}");
+    play_shuffled(&world, 6).assert_same(&stayed);
+}
+
+#[test]
 fn a_plain_machine_behaves_as_it_would_with_brain_state_of_its_own() {
     let (plain, mut boxed) = (compile(BATTLE).unwrap(), compile(BATTLE).unwrap());
     let mut rules = Rules::clone(&boxed.rules);

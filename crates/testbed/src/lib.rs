@@ -14,7 +14,10 @@ mod scenario;
 mod testbed;
 mod walls;
 
-pub use bench::{BenchOptions, BenchReport, ObstacleBench, ObstacleBenchOptions, ObstacleSample, bench};
+pub use bench::{
+    BenchOptions, BenchReport, HordeGame, HordeOptions, HordeReport, ObstacleBench, ObstacleBenchOptions,
+    ObstacleSample, bench, bench_horde,
+};
 pub use cluster::{Cluster, ClusterOptions};
 pub use fault_sim::{Checker, Counter, Counters, Run, Violation, simulate, simulate_all};
 pub use jump_meter::JumpMeter;

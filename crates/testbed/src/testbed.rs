@@ -49,6 +49,8 @@ pub struct Testbed {
     pub internet: NetworkFaults,
     /// The size of the largest datagram that a gateway has sent.
     pub largest_datagram: usize,
+    /// The bytes that gateways have sent to clients, in datagrams and on streams.
+    pub bytes_to_clients: u64,
     /// How often clients and game servers are polled.
     pub(crate) step_us: u64,
     clients: Vec<Client>,
@@ -62,6 +64,7 @@ impl Testbed {
             cluster,
             internet: NetworkFaults::default(),
             largest_datagram: 0,
+            bytes_to_clients: 0,
             step_us: STEP_US,
             clients: Vec::new(),
             games: Vec::new(),
@@ -198,6 +201,9 @@ impl Testbed {
 
     fn route(&mut self, output: Output) {
         let now_us = self.cluster.now_us();
+        if let Output::Datagram(_, bytes) | Output::Stream(_, bytes) = &output {
+            self.bytes_to_clients += bytes.len() as u64;
+        }
         match output {
             Output::Datagram(ConnectionId(id), bytes) => {
                 self.largest_datagram = self.largest_datagram.max(bytes.len());

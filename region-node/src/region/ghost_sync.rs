@@ -121,6 +121,7 @@ fn write_ghost(rules: &Rules, ghost: &Ghost) -> ghosts::Ghost {
             .filter(|&it| it != ghost.motion.to().truncate())
             .and_then(convert::vector),
         giving_way: ghost.intent.is_giving_way,
+        patrolling: ghost.intent.is_patrolling,
         holds_place: ghost.intent.holds_place,
         travelling: ghost.intent.is_travelling,
         auras: aura_bits(rules)
@@ -149,6 +150,7 @@ fn read_ghost(rules: &Rules, ghost: &ghosts::Ghost) -> Option<Ghost> {
             push: ghost.push.and_then(convert::read_push),
             goal: ghost.goal.map_or(motion.to(), convert::point).truncate(),
             is_giving_way: ghost.giving_way,
+            is_patrolling: ghost.patrolling,
             holds_place: ghost.holds_place,
             is_travelling: ghost.travelling,
         },

@@ -1,5 +1,6 @@
 //! Benchmarks the open-field world on a cluster of real processes, with bots spread over the map and fighting.
 
+pub mod horde;
 mod probe;
 
 use std::time::{Duration, Instant};

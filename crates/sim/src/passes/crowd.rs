@@ -17,8 +17,9 @@ use crate::think::context::{Env, ThinkCtx};
 use crate::think::held_up::{hold_up, mind_bodies};
 use crate::think::locomotion::is_carried;
 
-/// NPCs this near to a solid body take part in the pass, besides the radii of the two.
-const NEAR_SOLID_M: f32 = 10.0;
+/// An NPC takes part in the pass if it is within this time or this distance of a solid body.
+const NEAR_SOLID_S: f32 = 1.0;
+const NEAR_SOLID_M: f32 = 4.0;
 /// A player is expected to keep its velocity for this long.
 const PLAYER_COURSE_S: f32 = 0.5;
 
@@ -80,23 +81,19 @@ fn gather_bodies(env: &Env, population: &mut Population, players: &Players) -> O
     }
     let archetype = |index: u16| &rules.archetypes[usize::from(index)];
     let present_players = || players.with_bodies().filter(|player| player.space == env.shape.space);
-    let mut slots: Vec<_> = population.crowd.slots().collect();
-
-    let npcs = slots.iter().map(|&slot| &population.npcs[slot]).map(|npc| (npc.archetype, &npc.motion));
+    let near_m = env.widest_radius_m + (NEAR_SOLID_S * env.top_speed.metres_per_second()).max(NEAR_SOLID_M);
+    let npcs =
+        population.crowd.slots().map(|slot| &population.npcs[slot]).map(|npc| (npc.archetype, &npc.motion));
     let ghosts = env.ghosts.all().iter().map(|(ghost, _)| (ghost.archetype, &ghost.motion));
-    let solid_npcs = npcs.chain(ghosts).filter(|it| archetype(it.0).is_solid);
-    let solid_players = present_players().filter(|player| player.is_solid);
-    let solid_area = (solid_npcs
-        .map(|(index, motion)| Rect::around(motion.ground(now), archetype(index).radius_m)))
-    .chain(solid_players.map(|player| Rect::around(player.position, player.box_m.max_element() / 2.0)))
-    .reduce(Rect::union)
-    .map(|area| area.padded(env.widest_radius_m + NEAR_SOLID_M));
-    if let Some(area) = solid_area {
-        let Population { index, npcs, crowd, .. } = population;
-        index.query(npcs, now, area, area, |slot, _| {
-            slots.extend(Some(slot as usize).filter(|&it| !crowd.contains(it)))
-        });
-    }
+    let solid_npcs = (npcs.chain(ghosts).filter(|it| archetype(it.0).is_solid))
+        .map(|(index, motion)| (motion.ground(now), archetype(index).radius_m));
+    let solid_players = (present_players().filter(|player| player.is_solid))
+        .map(|player| (player.position, player.box_m.max_element() / 2.0));
+    let areas: Vec<_> = solid_npcs
+        .chain(solid_players)
+        .map(|(centre, radius_m)| Rect::around(centre, radius_m + near_m))
+        .collect();
+    let mut slots = population.crowd_and_bystanders(now, areas.into_iter());
     // A group that has been handed off is still a body, until its new region sends its ghosts.
     slots.retain(|&slot| {
         let npc = &population.npcs[slot];

@@ -23,6 +23,8 @@ pub struct Detour {
     pub corners: Vec<Vec3>,
     /// A think has changed the walk so much that the NPC's segment no longer serves.
     pub is_outdated: bool,
+    /// The NPC has taken a step since the straight line to its next place was last tested against the walls.
+    pub has_strayed: bool,
     /// Set while the NPC stands.
     pub waiting_since: Option<Tick>,
     /// The NPC has stood for so long that clients are shown it idle.
@@ -48,6 +50,8 @@ pub struct Intent {
     pub goal: Vec2,
     pub push: Option<Push>,
     pub is_giving_way: bool,
+    /// The NPC is only wandering or patrolling, and lets any other NPC go first.
+    pub is_patrolling: bool,
     /// The NPC has a reason to be where it is, and makes way for nobody.
     pub holds_place: bool,
     /// The NPC keeps apart, and is breaching or under an order to go somewhere. Two such NPCs block each other, solid or not.
@@ -61,7 +65,15 @@ const SAME_END_M: f32 = 1.0;
 
 impl Detour {
     pub(crate) fn new(end: Vec3, speed: Speed) -> Detour {
-        Detour { end, speed, corners: Vec::new(), is_outdated: false, waiting_since: None, is_idle: false }
+        Detour {
+            end,
+            speed,
+            corners: Vec::new(),
+            is_outdated: false,
+            has_strayed: false,
+            waiting_since: None,
+            is_idle: false,
+        }
     }
 
     /// The place that the NPC makes for next.

@@ -6,7 +6,7 @@ use crate::defs::archetype::Archetype;
 use crate::defs::machine::State;
 use crate::defs::predicate::StateIndex;
 use crate::defs::rules::Rules;
-use crate::defs::task::{Stance, Task};
+use crate::defs::task::{SpotArea, Stance, Task};
 use crate::defs::variable::{Value, Variable};
 use crate::rng::mix;
 use crate::state::brain::BrainState;
@@ -234,6 +234,13 @@ impl Npc {
         self.is_alive() && self.archetype(rules).projectile.is_none()
     }
 
+    /// Whether the brain's action `patrol` moves the NPC.
+    fn is_patrolling(&self, archetype: &Archetype) -> bool {
+        self.order_kind().is_none()
+            && self.combat.as_ref().is_none_or(|it| !it.engaged && it.evading.is_none() && !it.returning)
+            && self.moving_task(archetype).is_some_and(|task| task.action.spot_area == Some(SpotArea::Home))
+    }
+
     fn is_travelling(&self, archetype: &Archetype) -> bool {
         archetype.keeps_apart
             && (matches!(self.order_kind(), Some(OrderKind::GoTo(_) | OrderKind::March(_)))
@@ -255,6 +262,8 @@ impl Npc {
     pub(crate) fn intent(&self, rules: &Rules) -> Intent {
         let (archetype, crowd) = (self.archetype(rules), self.extras.as_ref().map(|extras| &extras.crowd));
         let area = self.march().filter(|_| !self.is_engaged()).and_then(|march| march.area);
+        // Marchers belong to one crowd until they are in their area, where each has a place of its own.
+        let area = area.filter(|area| !area.rect.contains(self.motion.to().truncate()));
         let towards =
             |place: Vec3| (place - self.motion.to()).truncate().normalize_or(self.motion.direction());
         Intent {
@@ -262,6 +271,7 @@ impl Npc {
             goal: area.map_or_else(|| self.destination().truncate(), |area| area.rect.centre()),
             push: crowd.and_then(|crowd| crowd.push),
             is_giving_way: crowd.is_some_and(|crowd| crowd.gives_way_until.is_some()),
+            is_patrolling: self.is_patrolling(archetype),
             holds_place: self.detour().is_none()
                 && (!archetype.can_move()
                     || self.order_kind() == Some(OrderKind::Stay)

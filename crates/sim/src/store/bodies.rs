@@ -107,6 +107,9 @@ impl Body {
     /// it, and keeps it round every bend of a corridor.
     pub fn goes_before(&self, other: &Body) -> bool {
         let lead = (self.intent.goal - other.intent.goal).dot(PRIORITY_AXIS);
+        if self.intent.is_patrolling != other.intent.is_patrolling {
+            return other.intent.is_patrolling;
+        }
         lead > 0.0 || lead == 0.0 && self.entity < other.entity
     }
 

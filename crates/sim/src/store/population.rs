@@ -17,6 +17,9 @@ use crate::store::planned_groups::PlannedGroups;
 use crate::store::slot_set::{Slot, SlotSet};
 use crate::store::wake::WakeTime;
 
+/// The side of the squares within which [`Population::crowd_and_bystanders`] joins areas.
+const QUERY_CELL_M: f32 = 32.0;
+
 /// A group's index in its region's arrays. It is valid as long as its members' slots are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct GroupKey(u32);
@@ -194,6 +197,22 @@ impl Population {
         self.index.query(&self.npcs, now, area, area, |slot, _| slots.push(slot as usize));
         slots.retain(|slot| self.is_present(*slot));
         slots
+    }
+
+    /// The slots in `crowd`, and those of the NPCs that are in or near any of `areas`, in rising order. That includes groups that
+    /// have departed. Areas that are close together share a query.
+    pub fn crowd_and_bystanders(&mut self, now: Tick, areas: impl Iterator<Item = Rect>) -> Vec<usize> {
+        let mut cells = BTreeMap::new();
+        for area in areas {
+            let cell = (area.centre() / QUERY_CELL_M).floor().as_ivec2().to_array();
+            cells.entry(cell).and_modify(|all: &mut Rect| *all = all.union(area)).or_insert(area);
+        }
+        let mut found = SlotSet::default();
+        self.crowd.slots().for_each(|slot| found.set(slot, true));
+        for area in cells.into_values() {
+            self.index.query(&self.npcs, now, area, area, |slot, _| found.set(slot as usize, true));
+        }
+        found.slots().collect()
     }
 
     /// Adds a present NPC to the slot sets that it now belongs in, and removes it from the others.

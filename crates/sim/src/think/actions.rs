@@ -405,11 +405,9 @@ fn patrol_deadline(ctx: &ThinkCtx, _: &Task) -> Tick {
     }
 }
 
-/// An NPC that walls or bodies have cornered, and that cannot get away uses its attacks, if its brain ever does.
+/// A cornered NPC that cannot get away uses its attacks, if its brain ever does.
 fn fight_back(ctx: &mut ThinkCtx, _: &Task) {
-    let is_cornered = ctx.combat().is_some_and(|combat| combat.cornered) && has_arrived(ctx);
-    if ctx.archetype.role.attacks && (is_cornered || ctx.npc().detour().is_some_and(|detour| detour.is_idle))
-    {
+    if ctx.archetype.role.attacks && ctx.combat().is_some_and(|combat| combat.cornered) && has_arrived(ctx) {
         use_any_ability(ctx, true);
     }
 }

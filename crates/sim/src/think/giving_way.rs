@@ -34,12 +34,15 @@ const AT_POST_M: f32 = 1.0;
 /// A post with walls this near on both sides is in a passage.
 const PASSAGE_M: f32 = 3.0;
 
-/// Whether `body` is in the way of a push by `pusher`. That includes a body that the pusher would only just miss, since the
-/// rounding of a step's end can bring the two together.
-fn is_pushed_by(body: &Body, pusher: &Body, direction: Vec2) -> bool {
+/// How far `pusher` could go along `direction` before it met `body`, if less than `most_m`. A body that the pusher would only
+/// just miss counts too, since the rounding of a step's end can bring the two together.
+fn room_before(body: &Body, pusher: &Body, direction: Vec2, most_m: f32) -> Option<f32> {
     let apart_m = pusher.radius_m + body.radius_m + GAP_M / 2.0;
-    time_to_meet(body.position() - pusher.position(), direction, apart_m, PUSH_RADII * pusher.radius_m)
-        .is_some()
+    time_to_meet(body.position() - pusher.position(), direction, apart_m, most_m)
+}
+
+pub fn is_pushed_by(body: &Body, pusher: &Body, direction: Vec2) -> bool {
+    room_before(body, pusher, direction, PUSH_RADII * pusher.radius_m).is_some()
 }
 
 /// The push of an NPC that cannot go on along `heading`. `None` if it has to wait its turn, or if pushing would not help.
@@ -119,7 +122,8 @@ pub fn step_out_of_way(
         if is_overlap {
             moved.gap_m(pusher).min(2.0 * GAP_M)
         } else {
-            pusher.free_m(pusher.position(), push.direction, ROOM_RADII.1 * radius_m, &[&moved])
+            let most_m = ROOM_RADII.1 * radius_m.max(pusher.radius_m);
+            room_before(&moved, pusher, push.direction, most_m).unwrap_or(most_m)
         }
     };
     let least_m = room_m(from) + if is_overlap { GAP_M } else { ROOM_RADII.0 * radius_m };

@@ -1,23 +1,27 @@
 //! What an NPC does about the bodies round it in one tick: it keeps its segment, steers, waits, makes way or ends its walk.
 
-use throng_spatial::{Facing, Rect, Segment, Vec2, Vec3};
+use throng_spatial::{Facing, Rect, Segment, Vec2};
 
 use crate::defs::ability::Dash;
-use crate::defs::task::{Movement, SpotArea};
+use crate::defs::task::Movement;
+use crate::nav::is_within;
 use crate::state::crowd::{CrowdState, Detour, Push};
+use crate::state::extras::OwnHome;
 use crate::state::path::{NavPath, PathStatus};
 use crate::store::bodies::{Bodies, Body, GAP_M};
 use crate::think::casting::current_cast;
 use crate::think::context::ThinkCtx;
 use crate::think::facing::{end_walk, set_facing};
 use crate::think::giving_way::{
-    PUSH_RADII, find_pusher, is_still_in_way, own_push, pass_push_on, step_out_of_way,
+    PUSH_RADII, find_pusher, is_pushed_by, is_still_in_way, own_push, pass_push_on, step_out_of_way,
 };
-use crate::think::home::on_floor;
+use crate::think::home::{on_floor, own_home};
 use crate::think::locomotion::{
-    is_carried, is_immobilized, new_path, pause, repair_path, start_segment, walk_straight,
+    is_carried, is_immobilized, new_path, pause, repair_path, request_path, start_segment, walk_straight,
 };
-use crate::think::steering::{Choice, Step, choose_step, has_line, is_segment_blocked, resume, skip_corner};
+use crate::think::steering::{
+    Choice, Step, choose_step, has_line, is_segment_blocked, resume, skip_corner, waiting_distance_m,
+};
 use crate::think::way_round::find_way_round;
 
 /// How often a standing NPC looks at its neighbours. A waiting NPC then tries again only if one of them has moved.
@@ -30,6 +34,13 @@ const IDLE_AFTER_S: f32 = 0.8;
 const STAY_BACK_S: f32 = 0.8;
 /// How long an NPC waits at a crowd that stands on its goal, before it stops where it is.
 const SETTLE_AFTER_S: f32 = 0.5;
+/// A marcher's area is full if a crowd stands from the marcher to this far inside, and has not let it in for this long.
+const FULL_AREA_DEPTH_M: f32 = 6.0;
+const FULL_AREA_WAIT_S: f32 = 8.0;
+/// A marcher that is held up this fraction of its area's width from the edge stops there, since it blocks no entrance.
+const WELL_INSIDE_SHARE: f32 = 0.2;
+/// A fleeing NPC that bodies hold up for this long is cornered.
+const CORNERED_AFTER_S: f32 = 0.5;
 /// A wanderer can as well go somewhere else, and waits only this long.
 const WANDERER_WAITS_S: f32 = 2.0;
 /// How long an NPC that has stopped short of its goal counts as there, unless it gets another goal.
@@ -107,7 +118,11 @@ fn keep_detour(ctx: &mut ThinkCtx, detour: Detour, push: Option<Push>) {
 
 fn take_step(ctx: &mut ThinkCtx, detour: Detour, Step { end, speed }: Step) {
     start_segment(ctx, end, speed);
-    keep_detour(ctx, Detour { is_outdated: false, waiting_since: None, is_idle: false, ..detour }, None);
+    keep_detour(
+        ctx,
+        Detour { is_outdated: false, has_strayed: true, waiting_since: None, is_idle: false, ..detour },
+        None,
+    );
 }
 
 /// The turn of an NPC that stands.
@@ -165,7 +180,8 @@ fn make_way(
     (pusher, push): (&Body, Push),
     others: &[&Body],
 ) {
-    let until = ctx.after(STAY_BACK_S);
+    // A push that has been passed on takes longer to clear the way of the NPC that began it.
+    let until = ctx.after(if push.depth == 0 { STAY_BACK_S / 2.0 } else { STAY_BACK_S });
     edit_crowd_state(ctx, |crowd| (crowd.gives_way_until, crowd.push) = (Some(until), None));
     match step_out_of_way(ctx, bodies, own, pusher, push) {
         Some(step) if ctx.npc().detour().is_some() => {
@@ -178,6 +194,12 @@ fn make_way(
                 _ = start_segment(ctx, end, speed)
             } else {
                 walk_straight(ctx, end, speed)
+            }
+            // An NPC that has made its home where it stopped would otherwise walk back into the way.
+            let place = ctx.place();
+            if matches!(own_home(ctx), Some(OwnHome::At(home)) if is_within(home, place, 2.0 * own.radius_m))
+            {
+                ctx.edit_extras(|extras| extras.own_home = Some(OwnHome::At(end)));
             }
             // The brain would otherwise stop the NPC again.
             ctx.combat_mut().yielding_until = ctx.npc().motion.arrival();
@@ -200,16 +222,16 @@ fn wait_if_held_up(ctx: &mut ThinkCtx, push: Option<Push>) {
 
 /// Finds the NPC's next segment towards the end of its walk, or else waits.
 fn go_on(ctx: &mut ThinkCtx, bodies: &Bodies, own: &Body, may_search: bool) {
-    let had_detour = ctx.npc().detour().is_some();
     let mut detour = take_detour(ctx);
-    if detour.waiting_since.is_none() || detour.is_outdated || own.intent.is_giving_way {
+    if detour.waiting_since.is_none() || detour.is_outdated || detour.has_strayed {
         skip_corner(ctx, &mut detour);
-        // A step out of another's way may have put a wall across the walk.
-        if had_detour && !detour.is_outdated && !has_line(ctx, ctx.place(), detour.next_place()) {
-            keep_detour(ctx, detour, None);
-            return find_new_path(ctx);
-        }
+        leave_shared_legs(ctx);
     }
+    if detour.has_strayed && !has_line(ctx, ctx.place(), detour.next_place()) {
+        keep_detour(ctx, detour, None);
+        return find_new_path(ctx);
+    }
+    detour.has_strayed = false;
     let mut choice = choose_step(ctx, bodies, own, &mut detour);
     if may_search
         && detour.corners.is_empty()
@@ -227,12 +249,34 @@ fn go_on(ctx: &mut ThinkCtx, bodies: &Bodies, own: &Body, may_search: bool) {
             resume(ctx, detour);
         }
         Choice::Step(step) => take_step(ctx, detour, step),
-        Choice::Wait(_) if should_stop_short(ctx, bodies, own, &detour) => stop_short(ctx, &detour),
-        Choice::Wait(_) => {
+        Choice::Wait(in_way) => {
+            let patience_s = patience_s(ctx, bodies, own, &detour, in_way);
+            let waited = detour.waiting_since.map_or(0, |since| ctx.now.since(since));
+            if patience_s.is_some_and(|seconds| waited >= ctx.rules.rate.ticks(seconds).into()) {
+                return stop_short(ctx, &detour);
+            }
             let heading = (detour.next_place().truncate() - ctx.position).normalize_or_zero();
             let others = bodies.near(own, Rect::around(own.position(), PUSH_RADII * own.radius_m));
-            wait(ctx, detour, own_push(own, heading, &others));
+            // An NPC that is about to give up has no reason to move others.
+            let is_giving_up = patience_s.is_some_and(|seconds| seconds < FULL_AREA_WAIT_S);
+            let awaits_turn =
+                waiting_distance_m(ctx, own, &detour, in_way) > 0.0 && !is_pushed_by(in_way, own, heading);
+            wait(ctx, detour, own_push(own, heading, &others).filter(|_| !is_giving_up && !awaits_turn));
         }
+    }
+}
+
+/// Has a marcher that is in its area ask for the way to its own place, since the corners ahead of it are the whole crowd's.
+fn leave_shared_legs(ctx: &mut ThinkCtx) {
+    let is_in_area =
+        ctx.npc().march().and_then(|march| march.area).is_some_and(|area| area.contains(ctx.place()));
+    if let Some(path) = ctx.npc().path.as_deref().filter(|_| is_in_area)
+        && path.beyond_m.is_some()
+        && path.corners.len() > 1
+        && !matches!(path.status, PathStatus::Requested(_))
+    {
+        request_path(ctx, NavPath { corners: Vec::new(), ..*path });
+        ctx.wake_by(ctx.now.after(1));
     }
 }
 
@@ -255,34 +299,48 @@ fn wait(ctx: &mut ThinkCtx, mut detour: Detour, push: Option<Push>) {
     keep_detour(ctx, Detour { is_outdated: false, ..detour }, push);
 }
 
-/// Whether a waiting NPC has got as near to its goal as bodies let it.
-fn should_stop_short(ctx: &ThinkCtx, bodies: &Bodies, own: &Body, detour: &Detour) -> bool {
-    let has_waited = |seconds| {
-        detour.waiting_since.is_some_and(|since| ctx.now.since(since) >= ctx.rules.rate.ticks(seconds).into())
-    };
+/// How long the NPC waits behind `in_way` before it has got as near to its goal as it is going to. `None` for no limit.
+fn patience_s(ctx: &ThinkCtx, bodies: &Bodies, own: &Body, detour: &Detour, in_way: &Body) -> Option<f32> {
     let npc = ctx.npc();
-    if npc.order_kind().is_none() && (npc.is_engaged() || ctx.movement() == Movement::Fly)
-        || npc.ordered_victim().is_some()
+    let area = npc.march().and_then(|march| march.area).map(|area| area.rect);
+    let is_ordered_to_go = npc.order_kind().is_some() && npc.ordered_victim().is_none();
+    if npc.breached_obstacle().is_some() || in_way.is_moving() {
+        None
+    } else if npc.is_engaged() && !is_ordered_to_go {
+        is_fleeing(ctx).then_some(CORNERED_AFTER_S)
+    } else if own.intent.is_patrolling && ctx.route().is_none() {
+        Some(WANDERER_WAITS_S)
+    } else if npc.march().is_some_and(|march| march.player.is_none())
+        && area.is_some_and(|area| {
+            area.padded(-WELL_INSIDE_SHARE * area.size().min_element()).contains(ctx.position)
+        })
     {
-        return false;
+        Some(SETTLE_AFTER_S)
+    } else if in_way.intent.heading.is_some() || ctx.movement() == Movement::Fly && !is_ordered_to_go {
+        None
+    } else if npc.path.as_deref().is_none_or(NavPath::is_on_last_leg)
+        && area.is_none_or(|area| area.contains(ctx.position))
+        && is_filled(bodies, own, detour.end.truncate())
+    {
+        Some(SETTLE_AFTER_S)
+    } else {
+        let area = area?;
+        let inside = area.clamp(ctx.position).move_towards(area.centre(), FULL_AREA_DEPTH_M);
+        is_filled(bodies, own, inside).then_some(FULL_AREA_WAIT_S)
     }
-    let is_wandering = npc.order_kind().is_none()
-        && ctx.route().is_none()
-        && ctx.task.is_some_and(|task| task.action.spot_area == Some(SpotArea::Home))
-        && ctx.combat().is_none_or(|combat| combat.evading.is_none() && !combat.returning);
-    let is_last_leg =
-        npc.path.as_deref().is_none_or(NavPath::is_on_last_leg) && npc.breached_obstacle().is_none();
-    is_wandering && has_waited(WANDERER_WAITS_S)
-        || is_last_leg && has_waited(SETTLE_AFTER_S) && is_filled(bodies, own, detour.end)
+}
+
+fn is_fleeing(ctx: &ThinkCtx) -> bool {
+    ctx.movement() == Movement::Escape && ctx.npc().is_engaged() && ctx.npc().order_kind().is_none()
 }
 
 /// Whether bodies that are going nowhere fill the whole way from the NPC to `goal`.
-fn is_filled(bodies: &Bodies, own: &Body, goal: Vec3) -> bool {
-    let samples = (goal.truncate().distance(own.position()) / (2.0 * own.radius_m)).ceil().max(1.0);
+fn is_filled(bodies: &Bodies, own: &Body, goal: Vec2) -> bool {
+    let samples = (goal.distance(own.position()) / (2.0 * own.radius_m)).ceil().max(1.0);
     let is_taken = |sample: u16| {
-        let point = own.position().lerp(goal.truncate(), f32::from(sample) / samples);
+        let point = own.position().lerp(goal, f32::from(sample) / samples);
         // A hole that is hardly wider than the NPC is of no use to it.
-        let within_m = 2.0 * own.radius_m + GAP_M;
+        let within_m = own.radius_m + 2.0 * GAP_M;
         bodies.near(own, Rect::around(point, own.radius_m)).iter().any(|other| {
             !other.is_moving()
                 && other.intent.heading.is_none()
@@ -302,6 +360,9 @@ fn stop_short(ctx: &mut ThinkCtx, detour: &Detour) {
         ..new_path(goal, detour.speed)
     };
     ctx.npc_mut().path = Some(Box::new(path));
+    if is_fleeing(ctx) {
+        ctx.combat_mut().cornered = true;
+    }
     edit_crowd_state(ctx, |crowd| *crowd = CrowdState::default());
     end_walk(ctx);
     ctx.mark_changed();

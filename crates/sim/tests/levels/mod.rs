@@ -3,6 +3,7 @@
 //! The ground is 40 m by 30 m. An upper floor, 4 m up, covers x 20 to 40 and y 0 to 20. Stairs lead up to it from x 10,
 //! along y 0 to 4. A crate stands at 5, 25, and a pedestal 2.5 m high at 5, 12.
 
+mod bodies;
 mod combat;
 mod links;
 mod sieges;

@@ -5,6 +5,8 @@
 
 mod client;
 mod crowd;
+mod horde;
+mod horde_check;
 mod measures;
 mod obstacles;
 
@@ -19,6 +21,7 @@ use throng_region_node::{Node, Stats};
 use throng_world::{Files, World};
 
 use self::crowd::Crowd;
+pub use self::horde::{HordeGame, HordeOptions, HordeReport, bench_horde};
 use self::measures::{PositionErrors, StateCounts, peak_rss_mb, percentile};
 pub use self::obstacles::{ObstacleBench, ObstacleBenchOptions, ObstacleSample};
 use crate::{Cluster, ClusterOptions};

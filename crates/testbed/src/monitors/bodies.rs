@@ -1,16 +1,20 @@
-//! Finds bodies that are where no body can be: in a wall, off the ground, on another body, or farther on than their speed allows.
+//! Finds bodies that are where no body can be: in a wall, off the ground, on or in another body, or farther on than their speed allows.
 
 use throng_level::Filter;
 use throng_sim::Dash;
 use throng_spatial::Vec3;
 
 use super::reach::is_wall;
-use super::scene::{Scene, Track};
+use super::scene::{Body, Scene, Track, Trail};
 
 /// Two NPCs whose centres are nearer than this fraction of their radii together look like one.
 const STACKED_FRACTION: f32 = 0.35;
 /// NPCs may pass through each other, and two wanderers may meet for one rest. Neither lasts this long.
 const STACKED_S: f32 = 6.0;
+/// An NPC whose centre is nearer than this fraction of two radii together is inside the other body.
+const INSIDE_FRACTION: f32 = 0.4;
+/// Bodies whose feet are this near in height certainly meet.
+const SAME_HEIGHT_M: f32 = 1.0;
 /// NPCs this far apart in height are on different floors.
 const FLOOR_M: f32 = 1.5;
 /// An NPC this far above or below a level's mesh floats, or wades in the floor.
@@ -74,6 +78,44 @@ pub fn stacked(scene: &Scene, track: &Track) -> Option<String> {
         "stood for {STACKED_S} s in `{action}` only {:.2} m from another NPC, the {name}",
         apart_m(other)
     ))
+}
+
+/// Finds an NPC that has walked into a body that blocks it. A body that has come at the NPC is no fault of the NPC's.
+pub fn through_body(scene: &Scene, track: &Track) -> Option<String> {
+    let (npc, archetype) = (&track.npc, scene.archetype(track));
+    if !track.has_moved() || !has_only_walked(scene, track) {
+        return None;
+    }
+    let has_entered = |trail: &Trail, radius_m: f32| {
+        let (start, centre, bodies_m) = (trail[0], trail[trail.len() - 1], archetype.radius_m + radius_m);
+        let towards = (centre - track.before.position).truncate();
+        centre.truncate().distance(npc.ground()) < INSIDE_FRACTION * bodies_m
+            && (centre.z - npc.position.z).abs() < SAME_HEIGHT_M
+            && towards.dot(npc.ground() - track.before.ground()) > 0.0
+            && start.truncate().distance(track.trail[0].truncate()) > bodies_m - ROUNDING_M
+    };
+    let has_stood = |body: &Body| body.trail.iter().all(|&it| it == body.position());
+    if scene.blocking_players(track).any(|body| has_stood(&body) && has_entered(body.trail, body.radius_m)) {
+        return Some(format!("walked into a player in `{}`, though one of the two is solid", npc.action));
+    }
+    let archetypes = &scene.world.rules.archetypes;
+    archetypes.iter().any(|it| it.is_solid).then_some(())?;
+    let other = scene.find_neighbour(track, 0.0, |other| {
+        (archetype.is_solid || scene.archetype(other).is_solid)
+            && has_only_walked(scene, other)
+            && has_entered(&other.trail, scene.archetype(other).radius_m)
+    })?;
+    let name = &scene.archetype(other).name;
+    Some(format!("walked into another NPC, the {name}, in `{}`, though one of the two is solid", npc.action))
+}
+
+/// Whether the NPC has neither appeared, jumped, been thrown, leapt nor been on a link for as long as its trail.
+fn has_only_walked(scene: &Scene, track: &Track) -> bool {
+    let step_m = track.npc.top_m_per_s * scene.tick_s() + ROUNDING_M;
+    let mut steps = track.trail.iter().zip(track.trail.iter().skip(1));
+    track.trail.len() as u64 == scene.lag_ticks()
+        && [&track.npc, &track.before].iter().all(|it| it.link.is_none() && !it.is_dashing && !it.is_thrown)
+        && steps.all(|(from, to)| from.truncate().distance(to.truncate()) <= step_m)
 }
 
 pub fn too_fast(scene: &Scene, track: &Track) -> Option<String> {

@@ -55,6 +55,8 @@ pub struct PlayerView {
     pub position: Vec3,
     /// The player is alive, and NPCs may notice the player.
     pub is_targetable: bool,
+    /// The player is solid, alive and not hidden.
+    pub is_solid: bool,
     /// The game server has given the player a faction.
     pub has_own_faction: bool,
 }
@@ -175,6 +177,7 @@ impl Monitors {
             report(track, FindingKind::InWall, bodies::in_wall(&scene, track));
             report(track, FindingKind::OffGround, bodies::off_ground(&scene, track));
             report(track, FindingKind::Stacked, bodies::stacked(&scene, track));
+            report(track, FindingKind::ThroughBody, bodies::through_body(&scene, track));
             report(track, FindingKind::TooFast, bodies::too_fast(&scene, track));
             report(track, FindingKind::WrongAnimation, own.animation.check(&scene, track));
             report(track, FindingKind::WrongTelegraph, own.misses.check(&scene, track));

@@ -67,6 +67,8 @@ struct PlayerTrack {
     targetable_at: Tick,
     /// The last tick at which the player was absent, could not be noticed or had another faction.
     apart_at: Tick,
+    /// The first and the last tick of the latest time for which the player was solid.
+    solid: (Tick, Tick),
 }
 
 #[derive(Default)]
@@ -101,6 +103,9 @@ impl Tracks {
             extend(&mut track.trail, player.position);
             if !player.is_targetable || player.has_own_faction || track.targetable_at.after(1) != now {
                 track.apart_at = now;
+            }
+            if player.is_solid {
+                track.solid = (if track.solid.1.after(1) == now { track.solid.0 } else { now }, now);
             }
             track.targetable_at = if player.is_targetable { now } else { track.targetable_at };
         }
@@ -353,10 +358,23 @@ impl<'a> Scene<'a> {
         };
         self.find_neighbour(track, CROWD_GAP_M, is_in_the_way).is_some()
             || archetype.is_solid && self.is_near_player(track, CROWD_GAP_M)
+            || self.blocking_players(track).any(|body| self.gap_m(track, body) < CROWD_GAP_M)
     }
 
     pub fn is_near_player(&self, track: &Track, gap_m: f32) -> bool {
         let mut players = self.tracks.players.keys().filter_map(|&id| self.body(EntityRef::Player(id)));
         players.any(|body| self.gap_m(track, body) < gap_m)
+    }
+
+    /// The players that every region knows by now to block the NPC.
+    pub fn blocking_players(&self, track: &Track) -> impl Iterator<Item = Body<'a>> {
+        let is_solid = self.archetype(track).is_solid;
+        self.tracks.players.iter().filter_map(move |(&id, player)| {
+            let is_known_solid =
+                player.solid.1 == self.now && self.now.since(player.solid.0) > self.lag_ticks();
+            let is_known =
+                player.targetable_at == self.now && self.now.since(player.apart_at) > self.lag_ticks();
+            self.body(EntityRef::Player(id)).filter(|_| is_known_solid || is_solid && is_known)
+        })
     }
 }

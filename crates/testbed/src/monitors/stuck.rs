@@ -86,6 +86,7 @@ impl ProgressMonitor {
             "flee" | "keep_away" => (scene.gap_m(track, target?) < CORNERED_M && scene.sees(track, target?))
                 .then(|| "while fleeing, and neither got past its hunter nor fought back".to_owned()),
             "patrol" if track.has_moved() => None,
+            "patrol" | "go_home" | "follow" if is_in_queue(scene, track) => None,
             "patrol" if npc.route.is_some() => follow_route(scene, track),
             "patrol" => (scene.archetype(track).wander_m >= MIN_WANDER_M
                 && scene.seconds_since(track.moved_at) >= 1.0)
@@ -138,6 +139,8 @@ fn is_in_queue(scene: &Scene, track: &Track) -> bool {
     let is_cause = |it: &Track| {
         let wants_to_go_on = it.npc.is_breaching
             || ["go_to", "take_route"].contains(&it.npc.action)
+            || it.npc.action == "patrol" && it.npc.route.is_some() && follow_route(scene, it).is_some()
+            || it.npc.action == "go_home" && go_home(scene, it).is_some()
             || it.npc.action == "march" && has_way_to_march(scene, it);
         !wants_to_go_on || scene.seconds_since(it.moved_at.max(it.landed_at).max(it.held_at)) < STUCK_S as f32
     };

@@ -66,14 +66,21 @@ impl ScriptedPlayer {
     }
 
     pub fn view(&self, id: PlayerId, terrain: &Terrain) -> PlayerView {
-        let game::Player { health_lost, hidden, ignored, .. } = self.attributes;
+        let game::Player { health_lost, hidden, ignored, solid, .. } = self.attributes;
         // A game server need not report heights, so on hills a player is at least as high as the ground.
         let mut position = self.point();
         if terrain.has_heights() && terrain.level().is_none() {
             position.z = position.z.max(terrain.floor_m(position));
         }
         let has_own_faction = !self.attributes.faction.is_empty();
-        PlayerView { id, position, is_targetable: health_lost < 1.0 && !hidden && !ignored, has_own_faction }
+        let has_body = health_lost < 1.0 && !hidden;
+        PlayerView {
+            id,
+            position,
+            is_targetable: has_body && !ignored,
+            is_solid: has_body && solid,
+            has_own_faction,
+        }
     }
 
     pub fn change(&mut self, change: &PlayerAttribute) {

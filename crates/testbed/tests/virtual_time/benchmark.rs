@@ -1,4 +1,4 @@
-//! The benchmark does the same work as the baseline.
+//! The open-field benchmark does the same work as the baseline, and the horde benchmark finds no fault.
 
 use crate::harness::*;
 
@@ -28,4 +28,18 @@ fn benchmark_does_the_baselines_work_in_a_tenth_of_its_bytes() {
     // The logs grow by about 280 kB a second, because idling and wandering are not stored.
     assert!((1.0..400_000.0).contains(&report.log_bytes_per_s), "{}", report.log_bytes_per_s);
     assert_eq!((report.error_m.missing, report.error_m.max), (0, 0.0));
+}
+
+/// A small `scripts/bench-horde`. The regions' NPCs mingle, so most of the bodies in an NPC's way are ghosts.
+#[test]
+fn a_horde_of_four_regions_fills_a_base_with_nobody_stuck_or_overlapping() {
+    let report =
+        bench_horde(HordeOptions { npcs: 160, base_m: 24.0, is_sealed: false, fights: false, limit_s: 90 })
+            .unwrap();
+    assert_eq!(
+        (report.arrived, report.in_base, report.stuck, report.overlapping),
+        (160, 160, 0, 0),
+        "{report:?}"
+    );
+    assert!(report.closest_m > 0.4 && report.segments_per_npc_s < 1.2, "{report:?}");
 }

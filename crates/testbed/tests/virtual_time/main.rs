@@ -1,6 +1,7 @@
 //! Tests of the whole cluster's visible behaviour, run on the real cores in virtual time.
 
 mod benchmark;
+mod bodies;
 mod borders;
 mod brains;
 mod combat;

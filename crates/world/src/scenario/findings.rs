@@ -19,10 +19,11 @@ pub enum FindingKind {
     WrongFacing,
     InSight,
     OffGround,
+    ThroughBody,
 }
 
 impl FindingKind {
-    pub const ALL: [FindingKind; 13] = [
+    pub const ALL: [FindingKind; 14] = [
         FindingKind::Stuck,
         FindingKind::Flicker,
         FindingKind::InWall,
@@ -36,6 +37,7 @@ impl FindingKind {
         FindingKind::WrongFacing,
         FindingKind::InSight,
         FindingKind::OffGround,
+        FindingKind::ThroughBody,
     ];
 
     pub fn name(self) -> &'static str {
@@ -53,6 +55,7 @@ impl FindingKind {
             FindingKind::WrongFacing => "wrong_facing",
             FindingKind::InSight => "in_sight",
             FindingKind::OffGround => "off_ground",
+            FindingKind::ThroughBody => "through_body",
         }
     }
 }

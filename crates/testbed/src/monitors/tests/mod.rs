@@ -42,6 +42,7 @@ struct Frame<'w> {
     wolf: NpcView,
     other: Option<NpcView>,
     ann: Vec3,
+    is_ann_solid: bool,
     events: Vec<GameEvent>,
     /// The obstacles that stand at this tick.
     obstacles: Vec<Obstacle>,
@@ -137,6 +138,7 @@ fn kinds_in(world: &World, edit: impl Fn(&mut Frame)) -> Vec<FindingKind> {
             wolf,
             other: None,
             ann: Vec3::new(5.0, 95.0, 0.0),
+            is_ann_solid: false,
             events: Vec::new(),
             obstacles: Vec::new(),
         };
@@ -144,7 +146,13 @@ fn kinds_in(world: &World, edit: impl Fn(&mut Frame)) -> Vec<FindingKind> {
         frame.runs("stand", "idle");
         edit(&mut frame);
         monitors.events = frame.events;
-        let ann = PlayerView { id: ANN, position: frame.ann, is_targetable: true, has_own_faction: false };
+        let ann = PlayerView {
+            id: ANN,
+            position: frame.ann,
+            is_targetable: true,
+            is_solid: frame.is_ann_solid,
+            has_own_faction: false,
+        };
         let now = START.after(tick);
         // The first tick's obstacles have stood since before the trace.
         let changed_at = if tick == 0 { Tick(0) } else { now };
@@ -315,6 +323,29 @@ fn two_npcs_on_one_spot_are_stacked_unless_they_may_be() {
     let excuses: [fn(&mut Frame); 3] =
         [|frame| frame.has_neighbour(0.7), |frame| frame.is_ghost(), |frame| frame.runs("stay", "idle")];
     assert_finds(Stacked, |frame| frame.has_neighbour(0.1), &excuses);
+}
+
+#[test]
+fn walking_through_a_body_is_found_if_either_is_solid() {
+    fn walks(frame: &mut Frame) {
+        frame.runs("patrol", "patrol");
+        frame.stands_at(10.0 + 0.3 * frame.tick as f32, 20.0);
+    }
+    let through_a_zombie = |frame: &mut Frame| {
+        frame.has_neighbour(0.0);
+        frame.other.as_mut().unwrap().archetype = frame.world.rules.find_archetype("zombie").unwrap();
+        walks(frame);
+    };
+    let is_not_solid = |frame: &mut Frame| frame.other.as_mut().unwrap().archetype = frame.wolf.archetype;
+    let is_upstairs = |frame: &mut Frame| frame.other.as_mut().unwrap().position.z = 3.0;
+    assert_finds(ThroughBody, through_a_zombie, &[is_not_solid, is_upstairs, |it| it.wolf.is_thrown = true]);
+
+    let through_ann = |frame: &mut Frame| {
+        walks(frame);
+        (frame.ann, frame.is_ann_solid) = (Vec3::new(20.0, 20.0, 0.0), true);
+    };
+    let ann_runs_at_it = |frame: &mut Frame| frame.ann.x = 30.0 - 0.3 * frame.tick as f32;
+    assert_finds(ThroughBody, through_ann, &[|frame| frame.is_ann_solid = false, ann_runs_at_it]);
 }
 
 #[test]
