@@ -12,6 +12,7 @@ use crate::state::npc::Npc;
 use crate::state::path::{NavPath, PathStatus};
 use crate::state::receipts::CommandId;
 use crate::think::context::ThinkCtx;
+use crate::think::facing::end_walk;
 use crate::think::locomotion::{has_arrived, new_path, request_path, speed_at, stand};
 use crate::think::perception::player_info;
 
@@ -71,6 +72,7 @@ pub fn continue_march(ctx: &mut ThinkCtx, march: March) -> bool {
         let area = Some(box_round(ctx, place));
         if is_within(place, ctx.place(), BESIDE_PLAYER_M) && ctx.env.nav.is_way_open(ctx.place(), place) {
             stand(ctx);
+            end_walk(ctx);
             return false;
         } else if area != march.area && (march.area.is_none() || is_time(ctx, PLAYER_CHECK_S)) {
             edit_march(ctx.npc_mut(), |march| (march.area, march.is_waiting) = (area, false));
@@ -106,6 +108,10 @@ pub fn continue_march(ctx: &mut ThinkCtx, march: March) -> bool {
             }
             request_leg(ctx);
         }
+    }
+    if has_arrived(ctx) {
+        // A walk that is over would still be shown as the march's.
+        end_walk(ctx);
     }
     false
 }

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use throng_sim::{GameEvent, March, OrderResult};
+use throng_sim::{Command, EntityRef, GameEvent, Input, March, OrderKind, OrderResult};
 use throng_spatial::{Obstacle, Vec2};
 
 use super::{BASE, GROUNDS, at, base, wall, zombies};
-use crate::harness::{Run, compile, problems};
+use crate::harness::{PLAYER, Run, compile, problems};
 
 const BREACH: &str = "breach: { damage: 20 }";
 
@@ -99,6 +99,44 @@ fn a_brain_that_goes_to_a_place_breaches_and_one_that_goes_home_does_not() {
     run.place(&base(Some(20.0)));
     run.besiege_for(300);
     assert_eq!(run.obstacle_hits(), []);
+}
+
+#[test]
+fn every_order_that_moves_an_npc_breaches() {
+    let routes = "routes: { raid: { waypoints: [[180, 200], [200, 200]], shape: one_way } }";
+    let order = |kind| Command::Order { order_kind: Some(kind), timeout_ticks: None };
+    for command in [
+        order(OrderKind::Follow(PLAYER)),
+        order(OrderKind::Attack(EntityRef::Player(PLAYER))),
+        Command::OrderRoute { name: "raid", timeout_ticks: None },
+    ] {
+        let mut run = zombies(routes, BREACH, "area: [170, 200]");
+        run.place(&base(Some(200.0)));
+        run.put_player(BASE.centre());
+        let target = run.command_target(0);
+        run.sim.apply(run.now, Input::Command(target, command));
+        run.besiege_until(400, |run| run.are_all_in(BASE));
+        assert_eq!((run.obstacle_hits().len(), run.order_ends()), (10, vec![]), "{command:?}");
+    }
+}
+
+#[test]
+fn chasers_that_wait_behind_the_breachers_do_not_give_up() {
+    for solid in [false, true] {
+        let mut run =
+            zombies("", &format!("{BREACH}, solid: {solid}"), "area: [182, 200], size: 12, spread: 8m");
+        run.place(&base(None));
+        let (south, north) =
+            (wall(5, [189.0, 189.0], [190.0, 198.5]), wall(6, [189.0, 201.5], [190.0, 211.0]));
+        run.place(&[south, north, wall(1, [189.0, 198.5], [190.0, 201.5]).with_health(1_000.0)]);
+        run.put_player(at(196.0, 200.0));
+        run.hit(0, 1.0);
+        let ticks = run.besiege_until(600, |run| run.sim.terrain().obstacle(1).is_none());
+        let strikers: BTreeSet<_> = run.obstacle_hits().into_iter().map(|(_, slot, _)| slot).collect();
+        assert!(ticks > 150 && (3..12).contains(&strikers.len()), "{ticks} ticks, {strikers:?}");
+        run.besiege_until(300, |run| run.are_all_in(BASE));
+        assert!(!run.game_events.iter().any(|(_, event)| matches!(event, GameEvent::CombatLeft { .. })));
+    }
 }
 
 #[test]
