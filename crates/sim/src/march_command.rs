@@ -1,7 +1,5 @@
 //! Applies a game server's order for many: chooses the groups, and starts their march.
 
-use throng_spatial::Tick;
-
 use crate::commands::start_order;
 use crate::input::MarchCommand;
 use crate::outcome::{Outcome, Refusal};
@@ -25,8 +23,7 @@ pub fn march_region(
     if let Some(name) = command.archetype.as_ref().filter(|name| rules.find_archetype(name).is_none()) {
         return Outcome::Refused(Refusal::UnknownArchetype(name.clone()));
     }
-    let is_known =
-        |name: &String| rules.spawners.iter().any(|spawner| spawner.name.eq_ignore_ascii_case(name));
+    let is_known = |name: &String| rules.spawners.iter().any(|spawner| spawner.answers_to(name));
     if let Some(name) = command.spawner.as_ref().filter(|name| !is_known(name)) {
         return Outcome::Refused(Refusal::UnknownSpawner(name.clone()));
     }
@@ -65,11 +62,9 @@ pub fn march_group(
 /// Whether the group has a living member that meets all of the command's conditions.
 fn is_chosen(env: &Env, population: &Population, command: &MarchCommand, key: GroupKey) -> bool {
     let (rules, (group, members)) = (&*env.rules, population.group(key));
-    let is_named = |wanted: &Option<String>, name: Option<&str>| {
-        wanted.as_ref().is_none_or(|wanted| name.is_some_and(|name| name.eq_ignore_ascii_case(wanted)))
-    };
-    let is_within = |npc: &Npc, now: Tick| {
-        let feet = npc.motion.position(now);
+    let spawner = group.spawner.map(|index| &rules.spawners[index as usize]);
+    let is_within = |npc: &Npc| {
+        let feet = npc.motion.position(env.now);
         command.within.is_none_or(|it| {
             if env.nav.is_level() { it.contains(feet) } else { it.rect.contains(feet.truncate()) }
         })
@@ -83,9 +78,12 @@ fn is_chosen(env: &Env, population: &Population, command: &MarchCommand, key: Gr
         npc.is_alive()
             && is_listed
             && npc.archetype(rules).projectile.is_none()
-            && is_named(&command.archetype, Some(&npc.archetype(rules).name))
-            && is_within(npc, env.now)
+            && command
+                .archetype
+                .as_ref()
+                .is_none_or(|name| npc.archetype(rules).name.eq_ignore_ascii_case(name))
+            && is_within(npc)
     };
-    is_named(&command.spawner, group.spawner_name_and_data(rules).map(|(name, _)| name))
+    command.spawner.as_ref().is_none_or(|name| spawner.is_some_and(|spawner| spawner.answers_to(name)))
         && members.iter().any(is_member_chosen)
 }

@@ -38,7 +38,7 @@ pub struct Output {
     pub access_checks: Vec<(Slot, EntityRef, Approach)>,
     /// The NPCs that have requested a path since the last path pass.
     pub path_requests: Vec<Slot>,
-    /// The NPCs that are near the obstacle that they are to strike, and may need a place of their own there.
+    /// The breachers that may need a place of their own at a wall, or that have one and are due to search again.
     pub breach_requests: Vec<Slot>,
     /// The groups that have been added since the last tick, while the region had obstacles.
     pub arrivals: Vec<GroupKey>,

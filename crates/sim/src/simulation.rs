@@ -190,8 +190,8 @@ impl Simulation {
         place_bodies(env, population, out);
         apply_queued_hits(env, population, out, unacked_hits);
         spawn_projectiles(env, population, out, ledger);
-        search_paths(env, population, out, pathfinder, flow_fields);
         spread_breachers(env, population, out);
+        search_paths(env, population, out, pathfinder, flow_fields);
         update_index(population, out);
         move_crowds(env, population, out, players);
         update_index(population, out);

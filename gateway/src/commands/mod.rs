@@ -29,6 +29,10 @@ use crate::request_error::RequestError;
 const MAX_PENDING: usize = 65_536;
 /// The most changes to obstacles in all pending commands.
 const MAX_PENDING_OBSTACLE_CHANGES: usize = 262_144;
+/// The most ids of NPCs in all pending marches. An id counts once for each region that its march goes to.
+const MAX_PENDING_LISTED_NPCS: usize = 1 << 20;
+/// A march that lists more NPCs than this, counted in the same way, is retried less often.
+const FEW_LISTED_NPCS: usize = 16_384;
 const EXPIRY_S: f32 = 10.0;
 /// A noise that comes later than this would only mislead NPCs. It is long enough to wake a dormant region.
 const NOISE_EXPIRY_S: f32 = 2.0;
@@ -51,6 +55,8 @@ struct PendingCommand {
     route: CommandRoute,
     /// Set only if the game server supplied `issued_tick`, which means that it may repeat the command.
     fingerprint: Option<Fingerprint>,
+    /// [`CommandRoute::listed_npcs`] at the first try.
+    listed_npcs: usize,
     is_first_try: bool,
     retry_at: Tick,
 }
@@ -60,6 +66,8 @@ pub struct Commands {
     pending: BTreeMap<CommandKey, PendingCommand>,
     /// How many changes to obstacles `pending` holds.
     obstacle_changes: usize,
+    /// The sum of `listed_npcs` in `pending`.
+    listed_npcs: usize,
     /// The commands in `pending` that the next flush sends.
     ready: Vec<CommandKey>,
     /// The number of flushes in this tick that broadcast to every node.
@@ -121,10 +129,25 @@ impl Commands {
                 "more changes to obstacles would be under way than the limit of {MAX_PENDING_OBSTACLE_CHANGES}"
             )));
         }
+        let listed_npcs = route.listed_npcs(&routed);
+        if self.listed_npcs + listed_npcs > MAX_PENDING_LISTED_NPCS && !self.pending.contains_key(&key) {
+            return Err(RequestError::over_limit(format!(
+                "the marches under way would list more than {MAX_PENDING_LISTED_NPCS} NPCs, counted once for each region; \
+                 narrow the march with `within`, or choose its NPCs by spawner or archetype"
+            )));
+        }
         self.pending.entry(key).or_insert_with(|| {
+            self.listed_npcs += listed_npcs;
             self.obstacle_changes += obstacle_changes(&routed);
             self.ready.push(key);
-            PendingCommand { routed, route, fingerprint, is_first_try: true, retry_at: Tick::NEVER }
+            PendingCommand {
+                routed,
+                route,
+                fingerprint,
+                listed_npcs,
+                is_first_try: true,
+                retry_at: Tick::NEVER,
+            }
         });
         Ok(())
     }
@@ -163,6 +186,7 @@ impl Commands {
             self.pending.extract_if(.., |_, pending| pending.is_finished(cx))
         {
             self.obstacle_changes -= obstacle_changes(&pending.routed);
+            self.listed_npcs -= pending.listed_npcs;
             let is_read = matches!(kind_of(&pending.routed), Some(Kind::ReadNpc(_)));
             let outcome = match pending.route {
                 CommandRoute::Answered(outcome) => *outcome,
@@ -199,12 +223,13 @@ impl Commands {
                 pending.routed.target().npc,
                 pending.is_first_try,
             );
-            let is_large = obstacle_changes(&pending.routed) > FEW_OBSTACLE_CHANGES;
+            let is_large = obstacle_changes(&pending.routed) > FEW_OBSTACLE_CHANGES
+                || pending.route.listed_npcs(&pending.routed) > FEW_LISTED_NPCS;
             let mut retry_s = if is_large { SEARCH_RETRY_S } else { RETRY_S };
             match (&pending.route, target_region) {
                 (CommandRoute::Answered(_), _) => {}
                 (&CommandRoute::Region(region), _) | (CommandRoute::Npc, Some(region)) => send_to(region),
-                (CommandRoute::Regions(regions), _) => regions.iter().copied().for_each(send_to),
+                (CommandRoute::Regions { waiting, .. }, _) => waiting.iter().copied().for_each(send_to),
                 (CommandRoute::Coordinator, _) => send(Address::Coordinator, None),
                 (CommandRoute::Npc | CommandRoute::World, _)
                     if self.broadcasts >= MAX_BROADCASTS_PER_TICK =>

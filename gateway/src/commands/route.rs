@@ -17,8 +17,14 @@ pub enum CommandRoute {
     Npc,
     /// Only to this region, because no other region could recognise a repeat.
     Region(RegionId),
-    /// To each of these regions, which have not answered yet.
-    Regions(Vec<RegionId>),
+    /// To each region of `waiting`, until all have applied the command or all have refused it. During a push, regions may
+    /// differ on whether a name exists, and a command that one region has applied must not be reported as refused.
+    Regions {
+        waiting: Vec<RegionId>,
+        /// These regions are asked again only if another applies the command.
+        refusing: Vec<RegionId>,
+        is_applied: bool,
+    },
     /// To every node. A node proposes a verdict, the gateway sends that verdict to every node, and then any region
     /// may answer on behalf of all.
     World,
@@ -44,7 +50,7 @@ impl CommandRoute {
             if regions.is_empty() {
                 answered(outcome_with(outcome::Result::Applied))
             } else {
-                CommandRoute::Regions(regions)
+                CommandRoute::Regions { waiting: regions, refusing: Vec::new(), is_applied: false }
             }
         };
         match kind_of(routed) {
@@ -88,8 +94,14 @@ impl CommandRoute {
     pub fn handle_outcome(&mut self, region: RegionId, outcome: Outcome) {
         match self {
             CommandRoute::Answered(_) => return,
-            CommandRoute::Regions(waiting) if outcome.result() == outcome::Result::Applied => {
-                waiting.retain(|&awaited| awaited != region);
+            CommandRoute::Regions { waiting, refusing, is_applied } => {
+                if outcome.result() == outcome::Result::Applied {
+                    *is_applied = true;
+                    waiting.append(refusing);
+                    waiting.retain(|&awaited| awaited != region);
+                } else if !*is_applied {
+                    refusing.extend(waiting.extract_if(.., |awaited| *awaited == region));
+                }
                 if !waiting.is_empty() {
                     return;
                 }
@@ -99,13 +111,23 @@ impl CommandRoute {
         *self = CommandRoute::Answered(Box::new(outcome));
     }
 
+    /// How many ids of NPCs are sent in one try of a command that has this route.
+    pub fn listed_npcs(&self, routed: &RoutedCommand) -> usize {
+        match (self, routed.march()) {
+            (CommandRoute::Regions { waiting, .. }, Some(march)) => waiting.len() * march.npcs.len(),
+            _ => 0,
+        }
+    }
+
     /// Stops waiting for `region`, which was an instance that has ended.
     pub fn handle_instance_ended(&mut self, region: RegionId) {
         match self {
             CommandRoute::Region(awaited) if *awaited == region => {
                 self.handle_outcome(region, instance_is_gone())
             }
-            CommandRoute::Regions(_) => self.handle_outcome(region, outcome_with(outcome::Result::Applied)),
+            CommandRoute::Regions { waiting, .. } if waiting.contains(&region) => {
+                self.handle_outcome(region, outcome_with(outcome::Result::Applied))
+            }
             _ => {}
         }
     }
@@ -125,4 +147,22 @@ pub fn kind_of(routed: &RoutedCommand) -> Option<&Kind> {
         Some(What::Command(command)) => command.kind.as_ref(),
         _ => None,
     }
+}
+
+#[test]
+fn a_command_is_refused_only_if_every_region_refuses_it() {
+    let play = |answers: &[(u32, bool)]| {
+        let waiting = vec![RegionId(0), RegionId(1)];
+        let mut route = CommandRoute::Regions { waiting, refusing: Vec::new(), is_applied: false };
+        for &(region, applies) in answers {
+            let outcome = if applies { outcome_with(outcome::Result::Applied) } else { instance_is_gone() };
+            route.handle_outcome(RegionId(region), outcome);
+        }
+        if let CommandRoute::Answered(outcome) = route { Some(outcome.result()) } else { None }
+    };
+    assert_eq!(play(&[(0, false), (0, false)]), None);
+    assert_eq!(play(&[(0, false), (1, false)]), Some(outcome::Result::Refused));
+    assert_eq!(play(&[(0, false), (1, true)]), None);
+    assert_eq!(play(&[(1, true), (0, false)]), None);
+    assert_eq!(play(&[(0, false), (1, true), (0, true)]), Some(outcome::Result::Applied));
 }

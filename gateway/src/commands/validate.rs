@@ -192,10 +192,13 @@ fn validate_march(spaces: &Spaces, march: &March) -> Result<(), RequestError> {
         );
         return Err(RequestError::over_limit(message));
     }
-    let names = [&march.spawner, &march.archetype].into_iter().filter(|name| !name.is_empty());
-    let has_condition = !march.npcs.is_empty() || names.clone().next().is_some() || march.within.is_some();
+    let has_name = !(march.spawner.is_empty() && march.archetype.is_empty());
+    let has_condition = !march.npcs.is_empty() || has_name || march.within.is_some();
     require(has_condition, "the march needs `npcs`, `spawner`, `archetype` or `within`")?;
-    names.map(String::as_str).try_for_each(check_name)?;
+    require(march.spawner.len() <= MAX_SPAWNER_NAME_BYTES, "no spawner has so long a name")?;
+    if !march.archetype.is_empty() {
+        check_name(&march.archetype)?;
+    }
     march.within.map_or(Ok(()), |within| validate_box(spaces, march.space, "within", within))
 }
 

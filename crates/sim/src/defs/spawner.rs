@@ -82,6 +82,11 @@ pub enum Placement {
 }
 
 impl Spawner {
+    /// Whether a command means this spawner by `name`. A game server may not know of a rename yet.
+    pub(crate) fn answers_to(&self, name: &str) -> bool {
+        self.former_names.iter().chain([&self.name]).any(|own| own.eq_ignore_ascii_case(name))
+    }
+
     pub fn npc_count(&self) -> u64 {
         u64::from(self.groups) * u64::from(self.size)
     }

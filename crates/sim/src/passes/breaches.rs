@@ -1,4 +1,5 @@
-//! Spreads breachers along a wall, so that they do not all wait for one place.
+//! Spreads breachers along a wall, so that they do not all wait for one place, and has those that queue for a gap make
+//! another.
 //!
 //! This is a pass because a think cannot see where other groups' NPCs mean to stand.
 
@@ -8,7 +9,10 @@ use crate::nav::is_within;
 use crate::output::Output;
 use crate::state::path::{NavPath, PathStatus};
 use crate::store::population::Population;
-use crate::think::breach::{AT_WALL_M, breached_obstacle, can_strike_from, is_on_floor};
+use crate::think::breach::{
+    AT_WALL_M, breached_obstacle, can_strike_from, is_in_reach, is_on_floor, may_breach, put_off_search,
+    search_again,
+};
 use crate::think::context::{Env, ThinkCtx};
 use crate::think::locomotion::{is_movement_blocked, start_segment};
 
@@ -19,6 +23,12 @@ const GAP_M: f32 = 0.2;
 /// A place at another obstacle than the one that the search chose counts as this much farther away, and any
 /// more health that the obstacle has counts too.
 const OTHER_OBSTACLE_M: f32 = 3.0;
+/// A queue is long once this many breachers within [`QUEUE_M`] are held up.
+const LONG_QUEUE: usize = 16;
+const QUEUE_M: f32 = 48.0;
+/// A breacher that has been held up for this long in a long queue strikes a wall within [`BESIDE_QUEUE_M`] instead.
+const PATIENCE_S: f32 = 2.0;
+const BESIDE_QUEUE_M: f32 = 3.0;
 
 /// A place at a wall that an NPC stands at or is going to.
 struct Claim {
@@ -30,27 +40,86 @@ struct Claim {
 }
 
 pub fn spread_breachers(env: &Env, population: &mut Population, out: &mut Output) {
-    if out.breach_requests.is_empty() {
+    if out.breach_requests.is_empty()
+        && (population.crowd.is_empty() || env.nav.terrain().obstacle_count() == 0)
+    {
         return;
     }
-    let requests = population.in_id_order(out.breach_requests.drain(..).map(|slot| slot as usize));
-    let mut claims = find_claims(env, population);
+    let rate = env.rules.rate;
+    let is_queuing = |&slot: &usize| {
+        let npc = &population.npcs[slot];
+        npc.held_up_ticks(env.now) > 0 && npc.archetype(&env.rules).breach.is_some()
+    };
+    let queue: Vec<usize> = population.crowd.slots().filter(is_queuing).collect();
+    let impatient = queue.iter().copied().filter(|&slot| {
+        let npc = &population.npcs[slot];
+        npc.breached_obstacle().is_none()
+            && npc.held_up_ticks(env.now) >= rate.ticks(PATIENCE_S).into()
+            && npc.next_staggered_tick(env.now, rate.ticks(PATIENCE_S)) == env.now
+    });
+    let requests =
+        population.in_id_order(out.breach_requests.drain(..).map(|slot| slot as usize).chain(impatient));
+    let queue: Vec<Vec2> =
+        queue.into_iter().map(|slot| population.npcs[slot].motion.ground(env.now)).collect();
+    let mut claims = if requests.is_empty() { Vec::new() } else { find_claims(env, population) };
     for slot in requests {
         if !population.is_present(slot) {
             continue;
         }
         let ctx = &mut ThinkCtx::at(env, population, out, slot);
-        if let Some((place, obstacle)) = choose_place(ctx, &claims).filter(|_| !is_movement_blocked(ctx)) {
-            let Some(path) = ctx.npc_mut().path.as_deref_mut() else { continue };
-            (path.corners, path.status) = (vec![place.into()], PathStatus::Breaching(obstacle));
-            let speed = path.speed;
-            start_segment(ctx, place, speed);
-            ctx.wake_by(ctx.npc().motion.arrival().max(ctx.now.after(1)));
+        let is_queue_long = |position: Vec2| {
+            queue
+                .iter()
+                .filter(|it| it.distance_squared(position) <= QUEUE_M * QUEUE_M)
+                .nth(LONG_QUEUE - 1)
+                .is_some()
+        };
+        let wall = match breached_obstacle(ctx) {
+            Some(obstacle) if is_in_reach(ctx, obstacle) && ctx.now >= ctx.npc().motion.arrival() => {
+                // Another way would only lead to the end of the queue.
+                if is_queue_long(ctx.position) {
+                    put_off_search(ctx)
+                } else {
+                    search_again(ctx)
+                }
+                continue;
+            }
+            Some(obstacle) => ctx.npc().path.as_deref().map(|path| (obstacle, end_of(path, ctx.place()))),
+            None => wall_in_the_way(ctx).filter(|_| is_queue_long(ctx.position)),
+        };
+        if let Some((place, obstacle)) = wall.and_then(|wall| choose_place(ctx, wall, &claims)) {
+            take_place(ctx, place, obstacle);
             let (npc, distance_m) = (ctx.npc().id, place.distance(ctx.place()));
             claims.retain(|claim| claim.npc != npc);
             claims.push(Claim { npc, place, radius_m: ctx.archetype.radius_m, distance_m });
         }
     }
+}
+
+fn take_place(ctx: &mut ThinkCtx, place: Vec3, obstacle: u64) {
+    let Some(path) = ctx.npc_mut().path.as_deref_mut() else { return };
+    (path.corners, path.status) = (vec![place.into()], PathStatus::Breaching(obstacle));
+    let speed = path.speed;
+    put_off_search(ctx);
+    if !is_movement_blocked(ctx) {
+        start_segment(ctx, place, speed);
+    }
+    ctx.wake_by(ctx.now.after(1));
+}
+
+/// The breakable obstacle that stands close by between a queuing NPC and its goal, and the place in front of it.
+fn wall_in_the_way<'a>(ctx: &ThinkCtx<'a>) -> Option<(&'a Obstacle, Vec3)> {
+    let path = ctx.npc().path.as_deref().filter(|path| may_breach(ctx, path))?;
+    let area = path.beyond_m.and(ctx.npc().march()).and_then(|march| march.area);
+    let goal = area.map_or(path.goal.truncate(), |area| area.rect.centre());
+    let ahead = ctx.position.move_towards(goal, BESIDE_QUEUE_M);
+    let end = ctx.walker().walk_towards(ctx.place(), ahead);
+    let around = Rect::around(end.truncate(), ctx.archetype.radius_m + GAP_M);
+    let obstacles = ctx.env.nav.terrain().obstacles_in(around).into_iter();
+    let nearest =
+        obstacles.min_by(|a, b| a.distance_m(end.truncate()).total_cmp(&b.distance_m(end.truncate())))?;
+    (end.truncate().distance(ahead) > GAP_M && nearest.health.is_some() && can_strike_from(ctx, end, nearest))
+        .then_some((nearest, end))
 }
 
 /// The end of a path, which is the NPC's own place once no corner is left.
@@ -82,11 +151,10 @@ fn find_claims(env: &Env, population: &Population) -> Vec<Claim> {
     local.chain(ghosts).collect()
 }
 
-/// The cheapest free place along the wall, with the obstacle to strike there. `None` if the NPC is walking to a free
+/// The cheapest free place along the wall from `end`, with the obstacle to strike there. `None` if the NPC is walking to a free
 /// place already, or if there is none.
-fn choose_place(ctx: &ThinkCtx, claims: &[Claim]) -> Option<(Vec3, u64)> {
-    let (obstacle, from, radius_m) = (breached_obstacle(ctx)?, ctx.place(), ctx.archetype.radius_m);
-    let end = end_of(ctx.npc().path.as_deref()?, from);
+fn choose_place(ctx: &ThinkCtx, (obstacle, end): (&Obstacle, Vec3), claims: &[Claim]) -> Option<(Vec3, u64)> {
+    let (from, radius_m) = (ctx.place(), ctx.archetype.radius_m);
     let around_m = AT_WALL_M + PLACES_EACH_WAY as f32 * (2.0 * radius_m + GAP_M);
     let near: Vec<&Claim> = claims
         .iter()

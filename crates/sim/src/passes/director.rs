@@ -99,9 +99,8 @@ pub fn send_wave(
             Outcome::WaveSent(record.size)
         };
     }
-    let found = env.rules.directed_spawners(env.shape.map).find(|(_, spawner, _)| {
-        spawner.former_names.iter().chain([&spawner.name]).any(|name| name.eq_ignore_ascii_case(wave.spawner))
-    });
+    let found =
+        env.rules.directed_spawners(env.shape.map).find(|(_, spawner, _)| spawner.answers_to(wave.spawner));
     let needs_players = found.is_some_and(|(.., plan)| plan.ring.is_some() || plan.per_player > 0);
     if env.now > receipt.expires_at
         || ledger.spawns.len() >= MAX_SPAWNS

@@ -5,13 +5,13 @@ use throng_spatial::{Obstacle, Rect};
 use crate::nav::Nav;
 use crate::output::Output;
 use crate::state::npc::Npc;
-use crate::state::path::NavPath;
 use crate::store::population::Population;
+use crate::think::breach::{has_just_struck, search_again};
 use crate::think::context::{Env, ThinkCtx};
 use crate::think::flight::update_flight;
 use crate::think::home::{home_position, is_cut_off_from_home};
 use crate::think::leash::schedule_return;
-use crate::think::locomotion::{repair_path, request_path};
+use crate::think::locomotion::repair_path;
 use crate::think::march::edit_march;
 use crate::think::with_npc;
 
@@ -169,8 +169,12 @@ fn check_way(ctx: &mut ThinkCtx) {
 /// Has a breacher search again, and a waiting marcher set off again.
 fn try_again(ctx: &mut ThinkCtx) {
     edit_march(ctx.npc_mut(), |march| march.is_waiting = false);
-    if let Some(path) = ctx.npc().path.as_deref().filter(|_| ctx.npc().breached_obstacle().is_some()) {
-        request_path(ctx, NavPath { corners: Vec::new(), ..*path });
+    if has_just_struck(ctx) {
+        // The NPC's think finds the search due, and leaves the wall unless a long queue waits for the opening.
+        let now = ctx.now;
+        ctx.npc_mut().path.iter_mut().for_each(|path| path.retry_at = now);
+    } else if ctx.npc().breached_obstacle().is_some() {
+        search_again(ctx);
     }
     ctx.wake_by(ctx.now);
 }

@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 
 use throng_spatial::{Tick, Vec3};
-use throng_terrain::{Pathfinder, Walker};
+use throng_terrain::Pathfinder;
 
-use crate::defs::task::Movement;
 use crate::nav::{FoundPath, MIN_SEARCH_STEPS, find_path, is_within};
 use crate::output::Output;
 use crate::passes::breaches::places_along_wall;
@@ -14,11 +13,9 @@ use crate::state::path::{NavPath, PathStatus};
 use crate::store::flow_fields::FlowFields;
 use crate::store::population::Population;
 use crate::think::avoidance::{RING_APPROACH_M, is_taken_nearby};
-use crate::think::breach::{has_just_struck, is_in_reach};
+use crate::think::breach::{BREACH_RETRY_S, has_just_struck, is_in_reach, may_breach};
 use crate::think::context::{Env, ThinkCtx};
-use crate::think::locomotion::{
-    SAME_PLACE_M, is_heading_for_post, is_movement_blocked, pause, start_segment,
-};
+use crate::think::locomotion::{SAME_PLACE_M, is_movement_blocked, pause, start_segment};
 use crate::think::reachability::{approach_to, remember_access};
 use crate::think::with_npc;
 
@@ -26,8 +23,6 @@ use crate::think::with_npc;
 const SEARCHES_PER_BUDGET: u32 = 4;
 /// How long a search that could not reach its goal waits to be repeated. Other searches wait half as long.
 const RETRY_S: f32 = 1.0;
-/// How long an NPC stays at an obstacle before it checks whether another way has become cheaper.
-const BREACH_RETRY_S: f32 = 3.0;
 
 /// Serves the oldest path requests first, and then the checks of access. NPCs left over request again on the next tick.
 pub fn search_paths(
@@ -83,7 +78,8 @@ fn search_path(
     max_steps: u32,
 ) -> u32 {
     let Some(mut request) = ctx.npc_mut().path.take() else { return 0 };
-    let (nav, walker, place) = (&ctx.env.nav, walker_for(ctx, &request), ctx.place());
+    let walker = if may_breach(ctx, &request) { ctx.breaching_walker() } else { ctx.walker() };
+    let (nav, place) = (&ctx.env.nav, ctx.place());
     let area = request.beyond_m.and(ctx.npc().march()).and_then(|march| march.area);
     let FoundPath { mut status, mut corners, steps } = match (area, request.target_height_m) {
         (Some(area), _) => {
@@ -135,15 +131,6 @@ fn search_path(
     };
     ctx.npc_mut().path = Some(Box::new(NavPath { corners, status, retry_at, ..*request }));
     steps.min(max_steps)
-}
-
-/// An NPC breaches on its way to a target, under an order, or when its brain sends it to a place. It does not breach to
-/// wander, flee or go home.
-fn walker_for<'a>(ctx: &ThinkCtx<'a>, request: &NavPath) -> Walker<'a> {
-    let may_breach = request.target_height_m.is_some()
-        || ctx.npc().order_kind().is_some()
-        || ctx.movement() == Movement::Travel;
-    if may_breach && !is_heading_for_post(ctx) { ctx.breaching_walker() } else { ctx.walker() }
 }
 
 /// The obstacle that the NPC has just struck, if it is in one wall with the obstacle that a search has now `chosen`.

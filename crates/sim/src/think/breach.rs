@@ -4,12 +4,13 @@ use throng_spatial::{Facing, Obstacle, Tick, Vec2, Vec3};
 
 use crate::defs::archetype::Breach;
 use crate::defs::modifier::Stat;
+use crate::defs::task::Movement;
 use crate::output::Event;
 use crate::state::combat::AbilityAnimation;
 use crate::state::path::{NavPath, PathStatus};
 use crate::think::context::ThinkCtx;
 use crate::think::facing::{current_facing, direction_to, end_walk};
-use crate::think::locomotion::{pause, request_path};
+use crate::think::locomotion::{is_heading_for_post, pause, request_path};
 use crate::think::modifiers::modified_cooldown;
 
 /// An NPC strikes an obstacle from this far beyond its own body.
@@ -22,26 +23,52 @@ const FACING_STEPS: u8 = 32;
 pub const AT_WALL_M: f32 = 8.0;
 /// How often an NPC that is not striking yet looks for a free place.
 const PLACE_CHECK_S: f32 = 0.5;
+/// The same, while other bodies hold the NPC up.
+const HELD_UP_CHECK_S: f32 = 2.0;
+/// How long an NPC stays at an obstacle before it checks whether another way has become cheaper.
+pub const BREACH_RETRY_S: f32 = 3.0;
+
+/// An NPC breaches on its way to a target, under an order, or when its brain sends it to a place. It does not breach to
+/// wander, flee or go home.
+pub fn may_breach(ctx: &ThinkCtx, path: &NavPath) -> bool {
+    (path.target_height_m.is_some() || ctx.npc().order_kind().is_some() || ctx.movement() == Movement::Travel)
+        && !is_heading_for_post(ctx)
+}
+
+pub fn search_again(ctx: &mut ThinkCtx) {
+    if let Some(path) = ctx.npc().path.as_deref() {
+        request_path(ctx, NavPath { corners: Vec::new(), ..*path });
+        ctx.wake_by(ctx.now.after(1));
+    }
+}
+
+pub fn put_off_search(ctx: &mut ThinkCtx) {
+    let retry_at = ctx.after(BREACH_RETRY_S);
+    ctx.npc_mut().path.iter_mut().for_each(|path| path.retry_at = retry_at);
+}
+
+fn place_check_ticks(ctx: &ThinkCtx) -> u32 {
+    ctx.rules.rate.ticks(if ctx.npc().held_up_ticks(ctx.now) > 0 { HELD_UP_CHECK_S } else { PLACE_CHECK_S })
+}
 
 /// Strikes the obstacle in the NPC's way, waits for a place at it, or asks for a new path if it has gone.
 pub fn update_breach(ctx: &mut ThinkCtx, breach: Breach) {
     let (now, is_standing) = (ctx.now, ctx.now >= ctx.npc().motion.arrival());
     let mut is_striking = false;
-    if let Some(path) = ctx.npc().path.as_deref().filter(|it| matches!(it.status, PathStatus::Breaching(_))) {
-        // The obstacles' health changes, and so may the best way.
-        let (again, is_stale) =
-            (NavPath { corners: Vec::new(), ..*path }, is_standing && now >= path.retry_at);
-        let obstacle = breached_obstacle(ctx);
-        if let Some(obstacle) = obstacle.filter(|&it| is_standing && is_in_reach(ctx, it)) {
-            is_striking = true;
-            strike(ctx, breach, obstacle);
-        } else if obstacle.is_some_and(|it| it.distance_m(ctx.position) <= AT_WALL_M)
-            && ctx.npc().next_staggered_tick(now, ctx.rules.rate.ticks(PLACE_CHECK_S)) == now
-        {
-            ctx.out.breach_requests.push(ctx.slot());
-        }
-        if obstacle.is_none() || is_stale {
-            request_path(ctx, again);
+    if ctx.npc().breached_obstacle().is_some() {
+        let is_stale = is_standing && ctx.npc().path.as_ref().is_some_and(|path| now >= path.retry_at);
+        match breached_obstacle(ctx) {
+            Some(obstacle) if is_standing && is_in_reach(ctx, obstacle) => {
+                is_striking = true;
+                strike(ctx, breach, obstacle);
+                ctx.out.breach_requests.extend(is_stale.then_some(ctx.slot()));
+            }
+            Some(obstacle) if !is_stale => {
+                let is_due = ctx.npc().next_staggered_tick(now, place_check_ticks(ctx)) == now;
+                let is_at_wall = obstacle.distance_m(ctx.position) <= AT_WALL_M;
+                ctx.out.breach_requests.extend((is_due && is_at_wall).then_some(ctx.slot()));
+            }
+            _ => search_again(ctx),
         }
     }
     let is_asking_again = is_standing
@@ -119,5 +146,5 @@ pub fn breach_deadline(ctx: &ThinkCtx) -> Tick {
     }
     let far_m = (obstacle.distance_m(ctx.position) - AT_WALL_M).max(0.0);
     let near_at = ctx.now.after((far_m / path.speed.metres_per_tick(rate)) as u32);
-    npc.next_staggered_tick(near_at.max(next), rate.ticks(PLACE_CHECK_S))
+    npc.next_staggered_tick(near_at.max(next), place_check_ticks(ctx))
 }

@@ -173,6 +173,22 @@ fn many_breachers_spread_along_the_wall() {
 }
 
 #[test]
+fn a_horde_that_queues_for_one_gap_breaks_the_walls_beside_it_and_a_few_do_not() {
+    for (npcs, widens) in [(5, false), (120, true)] {
+        let spawner = format!("area: {{ from: [165, 190], to: [182, 210] }}, groups: {npcs}");
+        let mut run = zombies("", &format!("{BREACH}, solid: true"), &spawner);
+        run.place(&base(None));
+        let (south, north) =
+            (wall(1, [189.0, 189.0], [190.0, 199.3]), wall(5, [189.0, 200.7], [190.0, 211.0]));
+        run.place(&[south.with_health(600.0), north.with_health(600.0)]);
+        run.march(March::to_area(BASE.into(), false));
+        run.besiege_until(900, |run| run.order_ends().len() == npcs);
+        assert_eq!(run.sim.terrain().obstacle_count() < 5, widens, "{} hits", run.obstacle_hits().len());
+        assert_eq!(run.obstacle_hits().is_empty(), !widens);
+    }
+}
+
+#[test]
 fn a_breach_that_does_no_damage_is_refused() {
     assert!(problems("size: 50m\narchetypes: { ram: { breach: { damage: 0 } } }").contains("0.001"));
 }

@@ -172,3 +172,17 @@ fn a_bad_march_is_an_error_or_is_refused() {
     assert_eq!(test.submit_and_wait(&command).result(), Applied);
     test.until("a group has arrived", |test| !endings(test, &command).is_empty());
 }
+
+#[test]
+fn long_lists_are_limited_while_they_are_under_way() {
+    let mut test = start(ClusterOptions::default());
+    let long = Kind::March(March { npcs: vec![1; 16_384], ..runners_to(CAMP) });
+    test.cluster.bus.loss = 1.0;
+    for _ in 0..33 {
+        let command = test.command(None, long.clone());
+        test.submit(&command);
+    }
+    test.tick();
+    let errors = test.received(|response| &response.errors);
+    assert_eq!(errors.iter().map(|it| it.code()).collect::<Vec<_>>(), [Code::OverLimit]);
+}
