@@ -49,7 +49,7 @@ pub fn march_group(
     }
     for slot in population.entry(key).slots() {
         with_npc(env, population, out, slot, |ctx| {
-            if can_march(ctx) {
+            if can_march(ctx.npc(), ctx.rules) {
                 let order_kind = Some(OrderKind::March(fit_to_map(ctx, command.march)));
                 start_order(ctx, command.receipt.command, order_kind, command.timeout_ticks);
                 ctx.wake_by(ctx.now);
@@ -75,9 +75,8 @@ fn is_chosen(env: &Env, population: &Population, command: &MarchCommand, key: Gr
             true => npc.owner(rules).is_none(),
             false => command.npcs.binary_search(&npc.id).is_ok(),
         };
-        npc.is_alive()
-            && is_listed
-            && npc.archetype(rules).projectile.is_none()
+        is_listed
+            && can_march(npc, rules)
             && command
                 .archetype
                 .as_ref()

@@ -1,18 +1,21 @@
 //! Chooses the next legs of a march: straight to the marcher's own place in the area, or else where the flow field leads.
 
-use throng_spatial::{Area, Tick, Vec2, Vec3};
+use throng_spatial::{Area, Rect, Tick, Vec2, Vec3};
 use throng_terrain::{Corner, Flow, Pathfinder};
 
-use crate::nav::{FoundPath, MIN_SEARCH_STEPS, find_exact_path};
+use crate::nav::{FoundPath, MIN_SEARCH_STEPS, find_exact_path, is_within};
 use crate::rng::{Rng, RngStream};
 use crate::state::path::PathStatus;
 use crate::store::flow_fields::FlowFields;
-use crate::think::context::ThinkCtx;
+use crate::store::population::Population;
+use crate::think::context::{Env, ThinkCtx};
 use crate::think::march::edit_march;
 
 /// A marcher is given legs until they reach this far past the first, or are this many.
 const LOOK_AHEAD_M: f32 = 24.0;
 const MAX_LEGS: usize = 4;
+/// Another body is next to a marcher within this many of the marcher's radii from its centre.
+const NEXT_TO_RADII: f32 = 2.5;
 /// How many points of the area a marcher tries from outside the area, and from inside.
 const TRIES_OUTSIDE: usize = 4;
 const TRIES_INSIDE: usize = 16;
@@ -40,10 +43,36 @@ impl Legs {
     }
 }
 
-/// A marcher's next legs. It gets more than one, so that in a crowd it can cut a corner that others stand on.
+/// The offsets to the waiting marchers that stand next to a marcher that has stopped short of a sealed area. Empty for
+/// any other NPC.
+pub fn waiting_neighbours(env: &Env, population: &mut Population, slot: usize) -> Vec<Vec2> {
+    let npc = &population.npcs[slot];
+    if !npc.march().is_some_and(|it| it.is_sealed && (it.is_waiting || npc.held_up_ticks(env.now) > 0)) {
+        return Vec::new();
+    }
+    let (place, radius_m) = (env.nav.place_of(npc.footing(env.now)), npc.archetype(&env.rules).radius_m);
+    let around = Rect::around(place.truncate(), NEXT_TO_RADII * radius_m + env.widest_radius_m);
+    let local = population.query(env.now, around).into_iter().filter(|&other| other != slot);
+    let local =
+        local.map(|other| &population.npcs[other]).filter(|npc| npc.march().is_some_and(|it| it.is_waiting));
+    let mut bodies: Vec<_> = local.map(|npc| (npc.motion.to(), npc.archetype)).collect();
+    env.ghosts.query(around, |ghost| {
+        let is_waiting =
+            ghost.intent.is_travelling && ghost.intent.heading.is_none() && ghost.motion.is_standing();
+        bodies.extend(is_waiting.then_some((ghost.motion.to(), ghost.archetype)));
+    });
+    let within_m =
+        |archetype: u16| NEXT_TO_RADII * radius_m + env.rules.archetypes[usize::from(archetype)].radius_m;
+    bodies.retain(|&(feet, archetype)| is_within(env.nav.place_of(feet), place, within_m(archetype)));
+    bodies.into_iter().map(|(feet, _)| (feet - place).truncate()).collect()
+}
+
+/// A marcher's next legs. It gets more than one, so that in a crowd it can cut a corner that others stand on. It gets none
+/// if one of its [`waiting_neighbours`] is in front of it.
 pub fn next_legs(
     ctx: &mut ThinkCtx,
     area: Area,
+    waiting: &[Vec2],
     (fields, pathfinder): (&mut FlowFields, &mut Pathfinder),
     max_steps: u32,
 ) -> Legs {
@@ -51,9 +80,14 @@ pub fn next_legs(
     if let PathStatus::Requested(_) = legs.path.status {
         return legs;
     }
-    let (is_sealed, was_waiting) = (legs.is_sealed, ctx.npc().march().is_some_and(|march| march.is_waiting));
-    edit_march(ctx.npc_mut(), |march| (march.is_sealed, march.is_waiting) = (is_sealed, false));
-    if is_sealed && was_waiting {
+    let is_behind =
+        |corner: &Corner| waiting.iter().any(|it| it.dot(corner.at.truncate() - ctx.position) > 0.0);
+    let (is_sealed, stays) =
+        (legs.is_sealed, legs.is_sealed && legs.path.corners.first().is_none_or(is_behind));
+    edit_march(ctx.npc_mut(), |march| {
+        (march.is_sealed, march.is_waiting) = (is_sealed, stays && march.is_waiting)
+    });
+    if stays {
         return Legs::new(PathStatus::Near, None, legs.path.steps);
     }
     while let FoundPath { status: PathStatus::Partial, corners, steps } = &mut legs.path

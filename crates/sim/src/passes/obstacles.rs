@@ -4,15 +4,17 @@ use throng_spatial::{Obstacle, Rect};
 
 use crate::nav::Nav;
 use crate::output::Output;
+use crate::state::extras::OwnHome;
 use crate::state::npc::Npc;
 use crate::store::population::Population;
 use crate::think::breach::{has_just_struck, search_again};
 use crate::think::context::{Env, ThinkCtx};
 use crate::think::flight::update_flight;
 use crate::think::home::{home_position, is_cut_off_from_home};
+use crate::think::homing::AT_HOME_M;
 use crate::think::leash::schedule_return;
 use crate::think::locomotion::repair_path;
-use crate::think::march::edit_march;
+use crate::think::march::request_leg;
 use crate::think::with_npc;
 
 /// An NPC that breaches or waits this near to an opening looks for a way through at once. Others find the opening at
@@ -29,7 +31,10 @@ struct Changes {
 }
 
 pub fn move_door(env: &mut Env, population: &mut Population, out: &mut Output, name: &str, open: bool) {
-    change_terrain(env, population, out, open, |nav| {
+    let terrain = env.nav.terrain();
+    let opening = terrain.find_door(name).filter(|&door| open && !terrain.is_open(door));
+    let opening = opening.map(|door| terrain.doorway(door).rect);
+    change_terrain(env, population, out, opening, |nav| {
         let doorways = Vec::from_iter(nav.set_door(name, open));
         if open {
             Changes { opened: doorways, blocked: Vec::new() }
@@ -47,11 +52,12 @@ pub fn change_obstacles(
     removed: &[u64],
 ) {
     let terrain = env.nav.terrain();
-    let is_moved = |new: &Obstacle| {
-        terrain.obstacle(new.id).is_some_and(|old| Obstacle { health: new.health, ..*old } != *new)
-    };
-    let may_open = removed.iter().any(|&id| terrain.obstacle(id).is_some()) || set.iter().any(is_moved);
-    change_terrain(env, population, out, may_open, |nav| {
+    let moved = set.iter().filter_map(|new| {
+        terrain.obstacle(new.id).filter(|&old| Obstacle { health: new.health, ..*old } != *new)
+    });
+    let gone = removed.iter().filter_map(|&id| terrain.obstacle(id)).chain(moved);
+    let opening = gone.map(Obstacle::bounds).reduce(Rect::union);
+    change_terrain(env, population, out, opening, |nav| {
         let mut changes = Changes::default();
         changes
             .opened
@@ -67,15 +73,16 @@ pub fn change_obstacles(
     });
 }
 
-/// Calls `change`, and tells the NPCs that are near its changes or whose paths cross them.
+/// Calls `change`, and tells the NPCs that are near its changes or whose paths cross them. `opening` contains all
+/// that the change frees.
 fn change_terrain(
     env: &mut Env,
     population: &mut Population,
     out: &mut Output,
-    may_open: bool,
+    opening: Option<Rect>,
     change: impl FnOnce(&mut Nav) -> Changes,
 ) {
-    let cut_off = if may_open { find_cut_off(env, population, out) } else { Vec::new() };
+    let cut_off = opening.map(|opening| find_cut_off(env, population, out, opening)).unwrap_or_default();
     let Changes { mut blocked, mut opened } = change(&mut env.nav);
     if blocked.is_empty() && opened.is_empty() {
         return;
@@ -83,7 +90,6 @@ fn change_terrain(
     for rects in [&mut blocked, &mut opened].into_iter().filter(|rects| rects.len() > MAX_RECTS) {
         *rects = vec![rects.iter().copied().fold(Rect::EMPTY, Rect::union)];
     }
-    population.wake_times.iter_mut().for_each(|wake_time| wake_time.invalidate_chase());
     for slot in 0..population.npcs.len() {
         let npc = &population.npcs[slot];
         if !npc.is_alive() || !population.is_present(slot) {
@@ -94,6 +100,14 @@ fn change_terrain(
         let awaits_opening = npc.breached_obstacle().is_some() || npc.march().is_some_and(|it| it.is_waiting);
         let is_blocked = is_in(&blocked, span) || is_projectile && is_in(&opened, span);
         let is_near_opening = awaits_opening && is_in(&opened, span.padded(NEAR_OPENING_M));
+        if population.wake_times[slot].chase_index().is_some() {
+            // A cached chase tests its own line on every tick. But it holds the NPC's home, which a wall can move.
+            let home = population.entry(population.group_of(slot)).group.home.to().truncate();
+            let way_home = Rect::new(home, home).including(home + npc.offset).padded(env.widest_radius_m);
+            if is_in(&blocked, way_home) || is_in(&opened, way_home) {
+                population.wake_times[slot].invalidate_chase();
+            }
+        }
         if is_blocked || is_near_opening {
             let ctx = &mut ThinkCtx::at(env, population, out, slot);
             if is_blocked {
@@ -149,14 +163,23 @@ fn span_of(env: &Env, npc: &Npc) -> Rect {
         .padded(npc.archetype(&env.rules).radius_m)
 }
 
-/// The calm NPCs that have no way home.
-fn find_cut_off(env: &Env, population: &mut Population, out: &mut Output) -> Vec<usize> {
-    let slots = 0..population.npcs.len();
+/// The calm NPCs that have no way home, among those that are near `opening` or farther from home than they wander.
+fn find_cut_off(env: &Env, population: &mut Population, out: &mut Output, opening: Rect) -> Vec<usize> {
+    let (slots, near) = (0..population.npcs.len(), opening.padded(NEAR_OPENING_M));
     let is_cut_off = |&slot: &usize| {
-        let npc = &population.npcs[slot];
-        npc.is_alive() && !npc.is_engaged() && npc.order_kind().is_none() && population.is_present(slot) && {
+        let (npc, group) = (&population.npcs[slot], &population.entry(population.group_of(slot)).group);
+        let home = match npc.extras.as_ref().and_then(|extras| extras.own_home) {
+            Some(OwnHome::At(place)) => place.truncate(),
+            _ => group.home.ground(env.now) + npc.offset,
+        };
+        let position = npc.motion.ground(env.now);
+        let is_away = position.distance(home) > npc.archetype(&env.rules).wander_m + AT_HOME_M;
+        let is_calm = npc.is_alive() && !npc.is_engaged() && npc.order_kind().is_none();
+        (is_away || near.contains(position)) && is_calm && population.is_present(slot) && {
             let ctx = &ThinkCtx::at(env, population, out, slot);
-            !ctx.walker().can_walk(ctx.place(), home_position(ctx)) && is_cut_off_from_home(ctx)
+            ctx.route().is_none()
+                && !ctx.walker().can_walk(ctx.place(), home_position(ctx))
+                && is_cut_off_from_home(ctx)
         }
     };
     slots.filter(is_cut_off).collect()
@@ -166,15 +189,16 @@ fn check_way(ctx: &mut ThinkCtx) {
     if ctx.archetype.projectile.is_some() { update_flight(ctx) } else { repair_path(ctx) }
 }
 
-/// Has a breacher search again, and a waiting marcher set off again.
+/// Has a breacher or a waiting marcher look for a way again.
 fn try_again(ctx: &mut ThinkCtx) {
-    edit_march(ctx.npc_mut(), |march| march.is_waiting = false);
     if has_just_struck(ctx) {
         // The NPC's think finds the search due, and leaves the wall unless a long queue waits for the opening.
         let now = ctx.now;
         ctx.npc_mut().path.iter_mut().for_each(|path| path.retry_at = now);
     } else if ctx.npc().breached_obstacle().is_some() {
         search_again(ctx);
+    } else if ctx.npc().march().is_some_and(|march| march.is_waiting) {
+        request_leg(ctx);
     }
     ctx.wake_by(ctx.now);
 }

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use throng_spatial::{Tick, Vec3};
+use throng_spatial::{Tick, Vec2, Vec3};
 use throng_terrain::Pathfinder;
 
 use crate::nav::{FoundPath, MIN_SEARCH_STEPS, find_path, is_within};
 use crate::output::Output;
 use crate::passes::breaches::places_along_wall;
-use crate::passes::marches::{Legs, next_legs};
+use crate::passes::marches::{Legs, next_legs, waiting_neighbours};
 use crate::state::path::{NavPath, PathStatus};
 use crate::store::flow_fields::FlowFields;
 use crate::store::population::Population;
@@ -44,8 +44,14 @@ pub fn search_paths(
             out.stats.paths_waiting += 1;
             continue;
         }
-        let steps =
-            search_path(&mut ThinkCtx::at(env, population, out, slot), pathfinder, fields, left.min(share));
+        let waiting = waiting_neighbours(env, population, slot);
+        let steps = search_path(
+            &mut ThinkCtx::at(env, population, out, slot),
+            &waiting,
+            pathfinder,
+            fields,
+            left.min(share),
+        );
         left -= steps;
         out.stats.path_steps += u64::from(steps);
     }
@@ -73,6 +79,7 @@ pub fn search_paths(
 /// Searches for the NPC's path. Returns the steps used, which are at most `max_steps`.
 fn search_path(
     ctx: &mut ThinkCtx,
+    waiting: &[Vec2],
     pathfinder: &mut Pathfinder,
     fields: &mut FlowFields,
     max_steps: u32,
@@ -83,7 +90,8 @@ fn search_path(
     let area = request.beyond_m.and(ctx.npc().march()).and_then(|march| march.area);
     let FoundPath { mut status, mut corners, steps } = match (area, request.target_height_m) {
         (Some(area), _) => {
-            let Legs { path: leg, beyond_m, .. } = next_legs(ctx, area, (fields, pathfinder), max_steps);
+            let Legs { path: leg, beyond_m, .. } =
+                next_legs(ctx, area, waiting, (fields, pathfinder), max_steps);
             if let PathStatus::Requested(_) = leg.status {
                 ctx.npc_mut().path = Some(request);
                 ctx.out.stats.paths_waiting += 1;

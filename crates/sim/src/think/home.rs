@@ -17,9 +17,11 @@ pub fn home_position(ctx: &ThinkCtx) -> Vec3 {
     }
 }
 
+/// A marcher takes its home along, in fights too, so that no brain sends it back to where it set off.
 #[inline]
 pub fn own_home(ctx: &ThinkCtx) -> Option<OwnHome> {
-    ctx.npc().extras.as_ref()?.own_home
+    let own = ctx.npc().extras.as_ref()?.own_home;
+    if ctx.npc().march().is_some() { Some(OwnHome::Travelling) } else { own }
 }
 
 /// The NPC's place in its group's home.

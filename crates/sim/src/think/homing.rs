@@ -11,7 +11,7 @@ use crate::think::home::{home_position, is_cut_off_from_home};
 use crate::think::locomotion::{current_speed, go_to, has_arrived, is_crowded_out, jump_to, speed_at, stand};
 
 /// Home counts as reached within this distance, since a home may be moving.
-const AT_HOME_M: f32 = 1.0;
+pub const AT_HOME_M: f32 = 1.0;
 /// How many destinations a wandering NPC samples.
 const WANDER_TRIES: usize = 6;
 

@@ -3,6 +3,7 @@
 
 use throng_spatial::{Area, Rect, Speed, Tick, Vec2, Vec3};
 
+use crate::defs::rules::Rules;
 use crate::defs::task::Pace;
 use crate::nav::{SAME_FLOOR_M, is_within};
 use crate::output::Placing;
@@ -18,8 +19,8 @@ use crate::think::perception::player_info;
 
 /// A marcher that waits at a sealed area asks this often whether a way has opened. A change nearby wakes it sooner.
 const WAITING_CHECK_S: f32 = 10.0;
-/// A marcher whose area is sealed has got as near as it can once bodies have held it up for this long.
-const HELD_UP_S: f32 = 2.0;
+/// A marcher whose area is sealed checks this often whether it has reached the crowd that waits there.
+const HELD_UP_S: f32 = 1.0;
 /// How often a march after a player checks where the player is.
 const PLAYER_CHECK_S: f32 = 1.0;
 /// A march after a player stops this near to the player.
@@ -33,7 +34,7 @@ const LEAST_SIDE_M: f32 = 2.0;
 
 /// Gives the march to an NPC that has no order. Its end is not reported.
 pub fn start_march(ctx: &mut ThinkCtx, march: March) {
-    if can_march(ctx) {
+    if can_march(ctx.npc(), ctx.rules) {
         let (command, order_kind) =
             (CommandId { source: 0, number: 0 }, OrderKind::March(fit_to_map(ctx, march)));
         let order = ActiveOrder { command, order_kind, fail_at: None, unknown_deadline: None };
@@ -42,8 +43,8 @@ pub fn start_march(ctx: &mut ThinkCtx, march: March) {
     }
 }
 
-pub fn can_march(ctx: &ThinkCtx) -> bool {
-    ctx.npc().is_alive() && ctx.archetype.can_move() && ctx.archetype.projectile.is_none()
+pub fn can_march(npc: &Npc, rules: &Rules) -> bool {
+    npc.is_alive() && npc.archetype(rules).can_move() && npc.archetype(rules).projectile.is_none()
 }
 
 /// The march with an area that lies on the map, has room for a body, and has heights only on a level.
@@ -87,12 +88,11 @@ pub fn continue_march(ctx: &mut ThinkCtx, march: March) -> bool {
         Some(PathStatus::Complete | PathStatus::CrowdedOut) if has_arrived(ctx) => {
             return march.player.is_none();
         }
+        Some(PathStatus::Near | PathStatus::Blocked) if has_arrived(ctx) && march.is_waiting => stand(ctx),
         Some(PathStatus::Near | PathStatus::Blocked) if has_arrived(ctx) => wait(ctx),
-        Some(_)
-            if march.is_sealed
-                && ctx.npc().held_up_ticks(ctx.now) >= ctx.rules.rate.ticks(HELD_UP_S).into() =>
-        {
-            wait(ctx)
+        // The path pass has the marcher wait if those in front of it do.
+        Some(_) if march.is_sealed && ctx.npc().held_up_ticks(ctx.now) > 0 && is_time(ctx, HELD_UP_S) => {
+            request_leg(ctx)
         }
         // The marcher asks before its last leg, so that it always knows the corner after the next.
         Some(PathStatus::Partial)
@@ -117,7 +117,7 @@ pub fn continue_march(ctx: &mut ThinkCtx, march: March) -> bool {
 }
 
 /// Asks the path pass for the next leg.
-fn request_leg(ctx: &mut ThinkCtx) {
+pub fn request_leg(ctx: &mut ThinkCtx) {
     request_path(ctx, NavPath { beyond_m: Some(0.0), ..new_path(ctx.place(), march_speed(ctx)) });
 }
 

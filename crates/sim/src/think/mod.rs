@@ -193,7 +193,7 @@ pub fn think(ctx: &mut ThinkCtx) {
 fn travels(ctx: &ThinkCtx) -> bool {
     ctx.movement() == Movement::Travel
         || ctx.route().is_some()
-        || ctx.npc().order_kind().is_some()
+        || ctx.npc().order_kind().is_some() && !ctx.npc().march().is_some_and(|march| march.is_waiting)
         || ctx.npc().owner(ctx.rules).is_some()
 }
 

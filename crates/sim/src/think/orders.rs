@@ -39,6 +39,10 @@ pub fn find_player<'a>(ctx: &ThinkCtx<'a>, id: PlayerId) -> Option<&'a Player> {
 
 /// Ends the order if it has timed out or lost its target.
 pub fn check_order(ctx: &mut ThinkCtx) {
+    if ctx.npc().order_kind().is_none() {
+        // A fight takes a marcher away from where it waited.
+        edit_march(ctx.npc_mut(), |march| march.is_waiting = false);
+    }
     let Some(order) = ctx.npc().extras.as_ref().and_then(|extras| extras.order) else { return };
     let lookup = match order.order_kind {
         _ if order.fail_at.is_some_and(|at| ctx.now >= at) => {

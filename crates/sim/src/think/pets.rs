@@ -5,10 +5,10 @@ use throng_terrain::Walker;
 
 use crate::nav::is_same_floor;
 use crate::output::{HandoffCandidate, OrderResult};
-use crate::state::extras::OrderKind;
+use crate::state::extras::{OrderKind, OwnHome};
 use crate::store::players::Player;
 use crate::think::context::ThinkCtx;
-use crate::think::home::set_home;
+use crate::think::home::{home_position, set_home};
 use crate::think::locomotion::jump_to;
 use crate::think::orders::{FOLLOW_DISTANCE_M, end_order, find_player};
 use crate::think::threat::clear_threats;
@@ -117,10 +117,17 @@ fn end_order_on_teleport(ctx: &mut ThinkCtx, owner: PlayerId) {
 pub fn keep_within_reach(ctx: &mut ThinkCtx) {
     let leader = ctx.leader().motion.ground(ctx.now);
     if leader.distance_squared(ctx.position) > ctx.rules.reach_m * ctx.rules.reach_m {
-        if ctx.npc().march().is_none() {
+        if ctx.npc().march().is_none() || ctx.leader().march().is_none() {
             end_order(ctx, OrderResult::Unreachable);
         }
         let place = leader + ctx.npc().offset.clamp_length_max(ctx.rules.reach_m / 2.0);
         jump_to(ctx, ctx.walker().walk_towards(ctx.leader_place(), place));
+        if home_position(ctx).truncate().distance(leader) > ctx.rules.reach_m {
+            // The member would otherwise walk home, and be teleported again. It lives where its leader does.
+            let has_moved =
+                ctx.leader().extras.as_ref().is_some_and(|it| matches!(it.own_home, Some(OwnHome::At(_))));
+            let home = (has_moved || ctx.leader().march().is_some()).then_some(OwnHome::At(ctx.place()));
+            ctx.edit_extras(|extras| extras.own_home = home);
+        }
     }
 }

@@ -57,6 +57,46 @@ fn a_horde_waits_at_a_sealed_area_and_goes_on_when_a_way_opens() {
 }
 
 #[test]
+fn a_horde_queues_through_a_gate_on_its_way_to_a_sealed_area() {
+    let mut run = zombies("", "solid: true", "area: { from: [140, 192], to: [155, 208] }, groups: 50");
+    run.place(&base(None));
+    run.place(&[wall(5, [160.0, 100.0], [161.0, 199.3]), wall(6, [160.0, 200.7], [161.0, 300.0])]);
+    run.march(to_base(false));
+    run.besiege_until(700, |run| {
+        run.npcs().iter().all(|npc| npc.march().is_some_and(|march| march.is_waiting))
+    });
+    assert!(run.are_all_in(BASE.padded(12.0)));
+
+    run.besiege_for(300);
+    run.sim.drain_unsaved();
+    run.besiege_for(100);
+    assert_eq!(run.sim.drain_unsaved(), []);
+}
+
+#[test]
+fn a_brain_that_goes_home_when_far_from_it_still_fights_on_a_march() {
+    let brain = "tree: { selector: [{ when: home.distance > 60m until 16m, do: go_home },
+    { when: target.in_range, do: attack }, { do: chase }, { do: stand }] }";
+    let mut run = zombies("", brain, "area: [20, 200]");
+    run.put_player(at(130.0, 206.0));
+    run.march(to_base(true));
+    run.until(400, |run| !run.strikes().is_empty());
+}
+
+#[test]
+fn a_member_that_respawns_far_from_its_marched_group_joins_it_and_stays() {
+    let mut run = zombies("reach: 60m", "wander: 3m", "area: [20, 200], size: 2, respawn: 1s");
+    run.march(to_base(false));
+    run.until(600, |run| run.npcs().iter().all(|npc| npc.march().is_none()));
+    run.hit(1, 1_000.0);
+    run.steps(100);
+    for _ in 0..300 {
+        assert!(run.sim.npc(1).is_alive() && run.are_all_in(BASE.padded(10.0)), "{}", run.position(1));
+        run.step();
+    }
+}
+
+#[test]
 fn a_marcher_turns_on_a_shooter_off_its_way_only_if_told_to_fight() {
     for fights in [false, true] {
         let mut run = zombies("", "leash: 10m, sight: 0m", "area: [20, 200]");

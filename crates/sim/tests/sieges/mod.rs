@@ -115,7 +115,17 @@ impl Run {
     /// As [`Run::until`]. Applies the hits on obstacles, and asserts on every tick that no NPC is inside an obstacle.
     #[track_caller]
     fn besiege_until(&mut self, limit: u32, mut done: impl FnMut(&mut Run) -> bool) -> u32 {
+        let end = self.now.after(limit);
         self.until(limit, |run| {
+            let marchers = run.slots().filter(|&slot| run.now == end && run.sim.npc(slot).march().is_some());
+            marchers.for_each(|slot| {
+                println!(
+                    "{slot} still marches at {}: {:?} {:?}",
+                    run.position(slot),
+                    run.sim.npc(slot).path,
+                    run.sim.npc(slot).detour()
+                )
+            });
             for slot in run.slots().filter(|&slot| run.sim.npc(slot).is_alive()) {
                 let position = run.position(slot);
                 let near = run.sim.terrain().obstacles_in(Rect::around(position, 0.1));
