@@ -24,7 +24,8 @@ fn sentences(x: f32, edit: impl Fn(u32, &mut NpcView, &mut Vec<GameEvent>)) -> V
         edit(tick, &mut wolf, &mut monitors.events);
         monitors.hidden = Vec::from_iter((!(10..30).contains(&tick)).then_some(WOLF));
         let (wolf, position) = (monitors.hidden.is_empty().then_some(wolf), Vec3::new(40.0, 20.0, 0.0));
-        let ann = PlayerView { id: ANN, position, is_targetable: false, has_own_faction: false };
+        let ann =
+            PlayerView { id: ANN, position, is_targetable: false, is_solid: false, has_own_faction: false };
         monitors.observe((&world, &walls, START.after(tick)), wolf.into_iter(), [ann].into_iter());
     }
     let faults = monitors.faults.into_iter().filter(|fault| fault.kind == InSight);
