@@ -251,8 +251,9 @@ impl LoadedRegion {
         let to = RegionId((cx.now.0 % cx.world.regions.shapes().len() as u64) as u32);
         for key in self.sim.groups().collect::<Vec<_>>() {
             let (group, members) = self.sim.group(key);
+            let stays_with_director = is_director && group.is_spare(members, self.sim.rules());
             if to != from.id
-                && !(is_director && group.is_spare(members, self.sim.rules()))
+                && !stays_with_director
                 && !self.is_finished(key)
                 && !self.space.is_instance()
                 && handoff_channels.has_room(to)

@@ -1,6 +1,7 @@
 //! Checks that the logs end with each obstacle's last write, that an obstacle which is gone stays gone, that the reported
 //! hits add up to the health lost, and that every copy ends the same as the logs.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
 use throng_proto::game::{self, Event, ObstacleChanges, event::Kind, outcome::Result};
@@ -49,8 +50,8 @@ impl Obstacles {
 
     pub fn handle_delta(&mut self, region: u32, delta: &RecordDelta, run: &mut Run) {
         for event in delta.events.iter().filter(|event| event.is_about_obstacle()) {
-            if !self.events.contains_key(&event.id) {
-                self.events.insert(event.id, (event.clone(), false));
+            if let Entry::Vacant(entry) = self.events.entry(event.id) {
+                entry.insert((event.clone(), false));
                 self.count_event(event, run);
             }
         }
