@@ -80,6 +80,25 @@ fn each_player_gets_its_groups_in_its_ring_and_out_of_everyones_view() {
 }
 
 #[test]
+fn members_with_no_room_are_not_moved_aside_into_view() {
+    // The members want one spot, and the ring is hidden only in a thin band beyond the view.
+    let mut run = start("ring: 55m..58m, per_player: 1, groups: 1, size: 40, spread: 1m", "");
+    run.put_player(HOME);
+    run.until(150, |run| living(run).len() == 40);
+    for at in positions(&run) {
+        assert!((at - HOME).abs().max_element() > 54.9, "{at}");
+    }
+    assert_apart(&positions(&run));
+}
+
+#[test]
+fn large_groups_find_room_in_a_ring() {
+    let mut run = start("ring: 60m..80m, per_player: 8, groups: 8, size: 40, spread: 1m", "");
+    run.put_player(HOME);
+    run.until(60, |run| living(run).len() == 320);
+}
+
+#[test]
 fn players_share_the_cap() {
     let (mut run, players) = (start(RING, ""), [HOME, FAR, Vec2::splat(100.0)]);
     put_players(&mut run, &players);

@@ -1,6 +1,6 @@
 //! Finds free ground for a directed group: in the ring round its player, where nobody sees it appear, or in its area.
 
-use throng_spatial::{Area, Rect, Vec2, Vec3};
+use throng_spatial::{Area, Rect, Segment, Speed, Vec2, Vec3};
 
 use crate::defs::archetype::Archetype;
 use crate::defs::spawn_plan::Ring;
@@ -16,8 +16,10 @@ const TRIES: usize = 24;
 /// could, so that a wave of any size fits round a point.
 const AREA_TRIES: usize = 64;
 const AREA_GROWTH: f32 = 1.1;
-/// A member whose place in the formation is in sight tries these fractions of its offset, in order.
-const OFFSET_SHARES: [f32; 4] = [1.0, 0.5, 0.25, 0.0];
+/// A member whose place in the formation is in sight or taken tries these fractions of its offset, in order, and then this
+/// many points round the group's home.
+const OFFSET_SHARES: [f32; 3] = [1.0, 0.5, 0.25];
+const HUDDLE_TRIES: usize = 16;
 /// An NPC can get to a player if it can get this near, since the player may stand where the NPC does not fit.
 const BESIDE_PLAYER_M: f32 = 2.0;
 /// The same for a player on a ledge, such as the top of a crate.
@@ -41,7 +43,7 @@ pub struct RingRequest<'a> {
 /// The searches of one tick.
 #[derive(Default)]
 pub struct GroundSearch {
-    /// The homes found so far, each with its leader's radius. The index does not have those NPCs yet.
+    /// The places found so far, each with its NPC's radius. The index does not have those NPCs yet.
     taken: Vec<(Vec3, f32)>,
     /// How many places have been tested for sight.
     pub tests: usize,
@@ -57,8 +59,7 @@ impl GroundSearch {
         request: &RingRequest,
     ) -> Option<(Vec3, Vec<Vec3>)> {
         let RingRequest { key, ring, area, centre, archetypes, .. } = *request;
-        let (group, members) = population.group(key);
-        let offsets: Vec<Vec2> = members.iter().map(|npc| npc.offset).collect();
+        let group = population.group(key).0;
         let (chosen, mut rng) =
             (group.home.to().truncate(), Rng::new(env.rules.seed, group.id, env.now, RngStream::Ground));
         let is_in_ring = (ring.min_m..=ring.max_m).contains(&chosen.distance(centre.truncate()));
@@ -78,22 +79,45 @@ impl GroundSearch {
             {
                 continue;
             }
-            let places = archetypes.iter().zip(&offsets).map(|(&archetype, &offset)| {
-                let walker = env.nav.walker(archetype);
-                let mut places = OFFSET_SHARES.iter().map(|share| {
-                    walker.walk_towards(home, env.nav.bounds().clamp(home.truncate() + offset * *share))
-                });
-                places.find(|&place| {
-                    walker.is_free(place)
-                        && (place == home || self.is_hidden(env, onlookers, request, place, archetype))
-                })
-            });
-            if let Some(places) = places.collect() {
-                self.taken.push((home, archetypes[0].radius_m));
+            if let Some(places) = self.place_members(env, population, onlookers, request, home) {
+                self.taken.extend(places.iter().zip(archetypes).map(|(&place, it)| (place, it.radius_m)));
                 return Some((home, places));
             }
         }
         None
+    }
+
+    /// A hidden place for each member, with room for its body. One that had no room would be moved aside, perhaps into sight.
+    fn place_members(
+        &mut self,
+        env: &Env,
+        population: &mut Population,
+        onlookers: &Onlookers,
+        request: &RingRequest,
+        home: Vec3,
+    ) -> Option<Vec<Vec3>> {
+        let members = population.group(request.key).1;
+        let members: Vec<_> = members.iter().map(|npc| (npc.id, npc.offset)).collect();
+        let mut places: Vec<Vec3> = Vec::new();
+        for (&archetype, (id, offset)) in request.archetypes.iter().zip(members) {
+            let (walker, radius_m) = (env.nav.walker(archetype), archetype.radius_m);
+            let mut rng = Rng::new(env.rules.seed, id, env.now, RngStream::Ground);
+            let huddle_m = (2.0 * radius_m + GAP_M) * (places.len() as f32 + 1.0).sqrt();
+            let offsets = OFFSET_SHARES.iter().map(|&share| offset * share);
+            let offsets = offsets.chain((0..HUDDLE_TRIES).map(|_| rng.in_circle(huddle_m)));
+            let mut tried = offsets
+                .map(|offset| walker.walk_towards(home, env.nav.bounds().clamp(home.truncate() + offset)));
+            let place = tried.find(|&place| {
+                let mut placed = places.iter().zip(request.archetypes);
+                walker.is_free(place)
+                    && placed.all(|(other, it)| other.distance(place) >= radius_m + it.radius_m)
+                    && (place == home
+                        || !self.is_taken(env, population, place, radius_m)
+                            && self.is_hidden(env, onlookers, request, place, archetype))
+            })?;
+            places.push(place);
+        }
+        Some(places)
     }
 
     /// The group's present home, or else free ground near it that can be reached from there. The director chose the home
@@ -135,8 +159,10 @@ impl GroundSearch {
         archetype: &Archetype,
     ) -> bool {
         self.tests += 1;
+        // The NPC will stand on the rounded position, which at the edge of a hedge may be in sight.
+        let feet = Segment::standing(env.nav.raised(place, request.floor_m), Speed(0), env.now).to();
         !onlookers.is_any_within(place.truncate(), request.ring.min_m - GAP_M)
-            && !onlookers.can_see(env.nav.raised(place, request.floor_m), archetype.radius_m)
+            && !onlookers.can_see(feet, archetype.radius_m)
     }
 
     fn is_taken(&self, env: &Env, population: &mut Population, home: Vec3, radius_m: f32) -> bool {
