@@ -13,6 +13,7 @@ use crate::output::{Output, Placing};
 use crate::rng::{Rng, RngStream};
 use crate::state::extras::{ActiveOrder, OrderKind};
 use crate::state::npc::Npc;
+use crate::store::bodies::{GAP_M, time_to_meet};
 use crate::store::population::Population;
 use crate::think::avoidance::STACKED_SHARE;
 use crate::think::context::{Env, ThinkCtx};
@@ -64,6 +65,8 @@ fn find_room(env: &Env, population: &mut Population, slot: usize, placing: Placi
         (env.nav.place_of(npc.destination()), env.nav.walker(npc.archetype(&env.rules)));
     let (wanted, radius_m) = (destination.truncate(), walker.radius_m());
     let walks = matches!(placing, Placing::Walk | Placing::Unstack);
+    let steps_aside = walks && env.now >= npc.walk_ends_at();
+    let is_travelling = npc.is_travelling(npc.archetype(&env.rules));
     // Two NPCs of different regions may leave one spot at the same moment, and must not both go the same way.
     let any_side =
         || Rng::new(env.rules.seed, npc.id, env.now, RngStream::Crowd).in_circle(1.0).normalize_or(Vec2::X);
@@ -92,11 +95,21 @@ fn find_room(env: &Env, population: &mut Population, slot: usize, placing: Placi
             .into_iter()
             .chain(population.entry(population.group_of(slot)).slots());
         let others = others.filter(|&other| other != slot).map(|other| &population.npcs[other]);
-        let bodies = others.filter(|npc| {
-            npc.is_alive() && npc.archetype(&env.rules).keeps_apart && !is_pursuing(npc, env.now)
-        });
-        let mut taken: SmallVec<[_; 16]> =
-            bodies.map(|npc| (npc.destination(), npc.archetype(&env.rules).radius_m)).collect();
+        let bodies = others.filter(|npc| npc.is_alive() && npc.archetype(&env.rules).keeps_apart);
+        let (mut taken, mut blocking) = (SmallVec::<[_; 16]>::new(), SmallVec::<[_; 16]>::new());
+        for other in bodies {
+            let archetype = other.archetype(&env.rules);
+            if !is_pursuing(other, env.now) {
+                taken.push((other.destination(), archetype.radius_m));
+            }
+            // An NPC that is held up may stay where it is for long, wherever it is going.
+            if other.detour().is_some() {
+                taken.push((other.motion.to(), archetype.radius_m));
+            }
+            if steps_aside && (archetype.is_solid || is_travelling && other.is_travelling(archetype)) {
+                blocking.push((other.motion.position(env.now), archetype.radius_m));
+            }
+        }
         env.ghosts.query(around, |ghost| {
             let archetype = &env.rules.archetypes[usize::from(ghost.archetype)];
             // A ghost does not say whether it is only stepping aside, but such a step ends soon.
@@ -108,6 +121,9 @@ fn find_room(env: &Env, population: &mut Population, slot: usize, placing: Placi
                 && population.find_present(ghost.id).is_none()
             {
                 taken.push((ghost.motion.to(), archetype.radius_m));
+                if steps_aside && (archetype.is_solid || is_travelling && ghost.intent.is_travelling) {
+                    blocking.push((ghost.motion.position(env.now), archetype.radius_m));
+                }
             }
         });
         let is_untaken = |place: Vec3| {
@@ -116,7 +132,17 @@ fn find_room(env: &Env, population: &mut Population, slot: usize, placing: Placi
                     || !is_same_floor(env.nav.place_of(other), place)
             })
         };
-        let points = (0..count).map(place_at).filter(|point| is_untaken(point.extend(destination.z)));
+        // The crowd pass would cancel a step that leads through a body which blocks the NPC.
+        let is_way_free = |point: Vec2| {
+            blocking.iter().all(|&(other, other_m)| {
+                time_to_meet(other.truncate() - wanted, point - wanted, radius_m + other_m + GAP_M / 2.0, 1.0)
+                    .is_none()
+                    || !is_same_floor(env.nav.place_of(other), destination)
+            })
+        };
+        let points = (0..count)
+            .map(place_at)
+            .filter(|&point| is_untaken(point.extend(destination.z)) && is_way_free(point));
         points
             .filter_map(|point| {
                 if point == wanted { Some(destination) } else { env.nav.step(walker, destination, point) }

@@ -241,7 +241,7 @@ impl Npc {
             && self.moving_task(archetype).is_some_and(|task| task.action.spot_area == Some(SpotArea::Home))
     }
 
-    fn is_travelling(&self, archetype: &Archetype) -> bool {
+    pub(crate) fn is_travelling(&self, archetype: &Archetype) -> bool {
         archetype.keeps_apart
             && (matches!(self.order_kind(), Some(OrderKind::GoTo(_) | OrderKind::March(_)))
                 || self.breached_obstacle().is_some())

@@ -36,6 +36,8 @@ const ASLEEP_S: f32 = 2.0;
 const FACTS_ARRIVE_S: f32 = 2.0;
 /// A marcher that waits at a sealed area may take this long to notice a distant opening.
 const NOTICES_OPENING_S: f32 = 10.0;
+/// Two bodies this near to each other are touching.
+const TOUCHING_M: f32 = 0.7;
 /// How far ahead the cause of a queue may be.
 const QUEUE_M: f32 = 16.0;
 
@@ -83,6 +85,11 @@ impl ProgressMonitor {
             }
             _ if !scene.is_mobile(track) => None,
             "chase" | "find_line_of_fire" | "attack" => approach(scene, track, target?),
+            "flee" | "keep_away"
+                if scene.archetype(track).abilities.is_empty() && is_hemmed_in(scene, track) =>
+            {
+                None
+            }
             "flee" | "keep_away" => (scene.gap_m(track, target?) < CORNERED_M && scene.sees(track, target?))
                 .then(|| "while fleeing, and neither got past its hunter nor fought back".to_owned()),
             "patrol" if track.has_moved() => None,
@@ -132,6 +139,13 @@ impl ProgressMonitor {
 /// An NPC that turns slowly may need all its time to face a victim that circles it.
 fn is_turning(scene: &Scene, track: &Track) -> bool {
     scene.seconds_since(track.turned_at) < 1.0 && scene.seconds_since(track.moved_at) >= 1.0
+}
+
+/// Whether a body that the NPC cannot pass through stands right next to it.
+fn is_hemmed_in(scene: &Scene, track: &Track) -> bool {
+    let blocks = |other: &Track| scene.archetype(track).is_solid || scene.archetype(other).is_solid;
+    scene.find_neighbour(track, TOUCHING_M, blocks).is_some()
+        || scene.blocking_players(track).any(|body| scene.gap_m(track, body) < TOUCHING_M)
 }
 
 /// Whether the NPC waits in a queue that has a cause. A crowd in which all want to go on, and none does, is stuck.

@@ -28,6 +28,7 @@ archetypes:
       fire: { range: 20m, windup: 1s, shape: { circle: 4m }, linger: { for: 6s, every: 1s } }
       pounce: { range: 12m, windup: 1s, shape: { circle: 3m }, leap: 15m/s }
   zombie: { run: 4m/s, solid: true, breach: { damage: 10 } }
+  deer: { run: 4m/s, attack: none }
   ghost: { keep_apart: false, leash: { reset: false } }
 ";
 const ANN: PlayerId = PlayerId(1);
@@ -323,6 +324,22 @@ fn two_npcs_on_one_spot_are_stacked_unless_they_may_be() {
     let excuses: [fn(&mut Frame); 3] =
         [|frame| frame.has_neighbour(0.7), |frame| frame.is_ghost(), |frame| frame.runs("stay", "idle")];
     assert_finds(Stacked, |frame| frame.has_neighbour(0.1), &excuses);
+}
+
+#[test]
+fn an_npc_that_solid_bodies_hem_in_is_stuck_only_if_it_could_fight_back() {
+    let is_cornered = |frame: &mut Frame| {
+        frame.runs("flee", "idle");
+        frame.wolf.archetype = frame.world.rules.find_archetype("deer").unwrap();
+        frame.fights_ann_at(21.0, 20.0, 0.0);
+    };
+    assert_finds(Stuck, is_cornered, &[|frame| frame.is_ann_solid = true]);
+    let is_armed = |frame: &mut Frame| {
+        frame.runs("flee", "idle");
+        frame.fights_ann_at(21.0, 20.0, 0.0);
+        frame.is_ann_solid = true;
+    };
+    assert_finds(Stuck, is_armed, &[]);
 }
 
 #[test]
