@@ -128,6 +128,10 @@ impl TickConversion {
             .iter_mut()
             .for_each(|it| self.each_set([&mut it.end_tick, &mut it.next_change_tick]));
         extras.route_progress.iter_mut().for_each(|progress| self.each_set([&mut progress.arrived_tick]));
+        if let Some(crowd) = &mut extras.crowd {
+            self.each_set([&mut crowd.gives_way_until_tick]);
+            crowd.detour.iter_mut().for_each(|detour| self.each_set([&mut detour.waiting_since_tick]));
+        }
     }
 
     fn convert_brain(&self, brain: &mut BrainState) {

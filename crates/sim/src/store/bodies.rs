@@ -122,9 +122,9 @@ impl Body {
     /// moving towards the other, so a body is never held up by one that is catching up with it.
     pub fn meets(&self, course: Course, other: &Body, gap_m: f32) -> Option<f32> {
         let (offset, bodies_m) = (other.position() - course.from, self.radius_m + other.radius_m);
-        let distance_m = offset.length();
+        let is_beyond = |distance_m: f32| offset.length_squared() > distance_m * distance_m.abs();
         let gap_m =
-            if other.is_moving() && distance_m > bodies_m + 2.0 * gap_m { gap_m } else { gap_m.min(GRAZE_M) };
+            if other.is_moving() && is_beyond(bodies_m + 2.0 * gap_m) { gap_m } else { gap_m.min(GRAZE_M) };
         let apart_m = bodies_m + gap_m;
         let if_it_stands = |offset, ticks| time_to_meet(offset, course.per_tick, apart_m, ticks);
         if !other.is_moving() {
@@ -133,7 +133,7 @@ impl Body {
         let (closing, both_ticks) =
             (course.per_tick - other.course.per_tick, course.ticks.min(other.course.ticks));
         // Two overlapping bodies that walk the same way would never part, so the later of them lets the other go first.
-        let walks_inside = distance_m < bodies_m - OVERLAP_M
+        let walks_inside = !is_beyond(bodies_m - OVERLAP_M)
             && course.per_tick.dot(other.course.per_tick) > 0.0
             && (offset.dot(course.per_tick) > OVERLAP_M * course.per_tick.length()
                 || other.entity < self.entity

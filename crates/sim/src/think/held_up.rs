@@ -17,7 +17,8 @@ use crate::think::giving_way::{
 };
 use crate::think::home::{on_floor, own_home};
 use crate::think::locomotion::{
-    is_carried, is_immobilized, new_path, pause, repair_path, request_path, start_segment, walk_straight,
+    GOAL_SLACK_M, is_carried, is_immobilized, new_path, pause, repair_path, request_path, start_segment,
+    walk_straight,
 };
 use crate::think::steering::{
     Choice, Step, choose_step, has_line, is_segment_blocked, resume, skip_corner, waiting_distance_m,
@@ -316,8 +317,18 @@ fn patience_s(ctx: &ThinkCtx, bodies: &Bodies, own: &Body, detour: &Detour, in_w
         })
     {
         Some(SETTLE_AFTER_S)
-    } else if in_way.intent.heading.is_some() || ctx.movement() == Movement::Fly && !is_ordered_to_go {
+    } else if ctx.movement() == Movement::Fly && !is_ordered_to_go {
         None
+    } else if in_way.intent.heading.is_some() {
+        // NPCs that stand on each other's goals would wait for each other for ever.
+        let is_nearly_there = match area {
+            Some(area) => area.contains(ctx.position),
+            None => {
+                npc.path.as_deref().is_none_or(NavPath::is_on_last_leg)
+                    && is_within(detour.end, ctx.place(), GOAL_SLACK_M)
+            }
+        };
+        is_nearly_there.then_some(FULL_AREA_WAIT_S)
     } else if npc.path.as_deref().is_none_or(NavPath::is_on_last_leg)
         && area.is_none_or(|area| area.contains(ctx.position))
         && is_filled(bodies, own, detour.end.truncate())
