@@ -114,7 +114,7 @@ pub struct CombatRole {
     /// The brain can use abilities.
     pub(crate) attacks: bool,
     /// The brain runs from targets and never attacks them.
-    pub(crate) is_prey: bool,
+    pub is_prey: bool,
     /// The brain can turn the NPC, which therefore does not turn back to its heading by itself.
     pub(crate) turns: bool,
 }

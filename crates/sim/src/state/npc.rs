@@ -242,7 +242,9 @@ impl Npc {
     }
 
     pub(crate) fn is_travelling(&self, archetype: &Archetype) -> bool {
+        // A marcher that fights where it waits has to be free to step off another fighter.
         archetype.keeps_apart
+            && !(self.is_engaged() && self.march().is_some_and(|march| march.is_waiting))
             && (matches!(self.order_kind(), Some(OrderKind::GoTo(_) | OrderKind::March(_)))
                 || self.breached_obstacle().is_some())
     }

@@ -49,8 +49,10 @@ pub fn keep_apart(ctx: &mut ThinkCtx, previous_segment: Segment) {
         || ctx.npc().detour().is_some()
         || matches!(ctx.movement(), Movement::Escape | Movement::Fly)
         || is_movement_blocked(ctx)
-        || matches!(ctx.npc().order_kind(), Some(OrderKind::GoTo(_) | OrderKind::Follow(_)))
-            && !has_arrived(ctx)
+        || matches!(
+            ctx.npc().order_kind(),
+            Some(OrderKind::GoTo(_) | OrderKind::Follow(_) | OrderKind::March(_))
+        ) && !has_arrived(ctx)
         || ctx.archetype.run.0 == 0
         || motion == previous_segment
             && ctx.npc().next_staggered_tick(ctx.now, ctx.rules.rate.ticks(CHECK_EVERY_S)) != ctx.now
@@ -84,8 +86,10 @@ pub fn keep_apart(ctx: &mut ThinkCtx, previous_segment: Segment) {
         return;
     }
     // Step forward where there is room, or waiting NPCs would form a line rather than a crowd.
+    // Before a corner, a place that is nearer to the target may be farther back along the path.
     let gains = |place: &Vec3| {
         is_blocked
+            && ctx.npc().path.as_ref().is_none_or(|path| path.corners.len() <= 1)
             && place.truncate().distance(target_position) < rank.0 - radius_m
             && ctx.target.is_some_and(|target| target.in_sight)
     };

@@ -69,10 +69,11 @@ pub fn can_turn_to(ctx: &ThinkCtx, ability: &Ability, victim: &TargetInfo) -> bo
 }
 
 /// Whether the NPC has to stand and turn before it goes for its target. A walker faces its way at once, so otherwise one
-/// step would spin a slow turner round.
+/// step would spin a slow turner round. A detour round other bodies may well lead away from the target.
 #[inline]
 pub fn must_turn_first(ctx: &ThinkCtx) -> bool {
     ctx.target.is_some_and(|it| it.in_sight && !can_turn_within(ctx, &it.info, 0.0, SIDESTEP_STEPS))
+        && ctx.npc().detour().is_none()
 }
 
 /// Whether the turn rate never holds the NPC up.

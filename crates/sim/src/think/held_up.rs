@@ -1,6 +1,6 @@
 //! What an NPC does about the bodies round it in one tick: it keeps its segment, steers, waits, makes way or ends its walk.
 
-use throng_spatial::{Facing, Rect, Segment, Vec2};
+use throng_spatial::{Facing, Rect, Segment, Shape, Vec2};
 
 use crate::defs::ability::Dash;
 use crate::defs::task::Movement;
@@ -8,6 +8,7 @@ use crate::nav::is_within;
 use crate::state::crowd::{CrowdState, Detour, Push};
 use crate::state::extras::OwnHome;
 use crate::state::path::{NavPath, PathStatus};
+use crate::state::shapes::Aim;
 use crate::store::bodies::{Bodies, Body, GAP_M};
 use crate::think::casting::current_cast;
 use crate::think::context::ThinkCtx;
@@ -95,7 +96,14 @@ fn stop_at_body(ctx: &mut ThinkCtx, bodies: &Bodies, own: &Body) {
     ctx.npc_mut().path = None;
     ctx.set_motion(motion);
     let end = ctx.env.nav.place_of(motion.to());
-    ctx.combat_mut().aim.iter_mut().flat_map(|aim| &mut aim.dash).for_each(|dash| dash.end = end);
+    let radius_m = ctx.archetype.radius_m;
+    if let Some(Aim { area, dash: Some(dash), .. }) = ctx.combat_mut().aim.as_deref_mut() {
+        dash.end = end;
+        // The telegraph must not promise a hit on those beyond the body.
+        if let Shape::Line { length_m, .. } = &mut area.shape {
+            *length_m = length_m.min(area.origin.truncate().distance(end.truncate()) + radius_m);
+        }
+    }
 }
 
 fn is_due(ctx: &ThinkCtx, period_s: f32) -> bool {

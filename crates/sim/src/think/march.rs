@@ -25,6 +25,8 @@ const HELD_UP_S: f32 = 1.0;
 const PLAYER_CHECK_S: f32 = 1.0;
 /// A march after a player stops this near to the player.
 const BESIDE_PLAYER_M: f32 = 3.0;
+/// The marcher sets off again once the player is this much farther, so that it does not stop and start at each step.
+const SETTING_OFF_M: f32 = 1.9;
 /// The box round a player is no wider than this fraction of the distance to the player, and no narrower than
 /// [`FINEST_BOX_M`].
 const BOX_SHARE: f32 = 0.25;
@@ -71,7 +73,8 @@ pub fn continue_march(ctx: &mut ThinkCtx, march: March) -> bool {
     if let Some(player) = march.player.and_then(|id| ctx.players?.get(id)) {
         let place = ctx.env.nav.place_under(player_info(ctx, player).position);
         let area = Some(box_round(ctx, place));
-        if is_within(place, ctx.place(), BESIDE_PLAYER_M) && ctx.env.nav.is_way_open(ctx.place(), place) {
+        let beside_m = BESIDE_PLAYER_M + if has_arrived(ctx) { SETTING_OFF_M } else { 0.0 };
+        if is_within(place, ctx.place(), beside_m) && ctx.env.nav.is_way_open(ctx.place(), place) {
             stand(ctx);
             end_walk(ctx);
             return false;

@@ -122,8 +122,14 @@ fn join_formation(ctx: &mut ThinkCtx) -> bool {
     let gap_m = gap_m(ctx.place(), ctx.now);
     let meet_at = ctx.after(gap_m / gain_m_per_s);
     let place = formation_position(ctx, group_home_at(ctx, meet_at));
-    let can_meet =
-        gap_m > OUT_OF_PLACE_M && meet_at < home.arrival() && ctx.walker().can_walk(ctx.place(), place);
+    // A member that has got ahead on its way to the waypoint would otherwise keep running back.
+    let is_ahead = ctx.now < motion.arrival()
+        && (place.truncate() - ctx.position).dot(home.direction()) < 0.0
+        && motion.direction().dot(home.direction()) > 0.0;
+    let can_meet = gap_m > OUT_OF_PLACE_M
+        && !is_ahead
+        && meet_at < home.arrival()
+        && ctx.walker().can_walk(ctx.place(), place);
     if can_meet {
         let seconds = meet_at.since(ctx.now) as f32 / ctx.rules.rate.hz() as f32;
         let needed = Speed::from_metres_per_second(place.distance(ctx.place()) / seconds);

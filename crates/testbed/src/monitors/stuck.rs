@@ -1,7 +1,7 @@
 //! Finds NPCs that have a goal and make no progress, and NPCs that sleep with work to do.
 
 use throng_sim::{EntityRef, Route};
-use throng_spatial::{Tick, Vec3};
+use throng_spatial::{Rect, Tick, Vec2, Vec3};
 
 use super::scene::{Body, Scene, Track};
 
@@ -86,7 +86,8 @@ impl ProgressMonitor {
             _ if !scene.is_mobile(track) => None,
             "chase" | "find_line_of_fire" | "attack" => approach(scene, track, target?),
             "flee" | "keep_away"
-                if scene.archetype(track).abilities.is_empty() && is_hemmed_in(scene, track) =>
+                if (scene.archetype(track).abilities.is_empty() || scene.archetype(track).role.is_prey)
+                    && (is_hemmed_in(scene, track) || is_walled_in(scene, track, target?)) =>
             {
                 None
             }
@@ -146,6 +147,18 @@ fn is_hemmed_in(scene: &Scene, track: &Track) -> bool {
     let blocks = |other: &Track| scene.archetype(track).is_solid || scene.archetype(other).is_solid;
     scene.find_neighbour(track, TOUCHING_M, blocks).is_some()
         || scene.blocking_players(track).any(|body| scene.gap_m(track, body) < TOUCHING_M)
+}
+
+/// Whether obstacles have been built round the NPC, and leave it no straight run that gets clear of its hunter.
+fn is_walled_in(scene: &Scene, track: &Track, hunter: Body) -> bool {
+    let (place, run_m) = (track.npc.place, 2.0 * OUT_OF_PLACE_M);
+    let gets_clear = |turn: u8| {
+        let direction = Vec2::from_angle(f32::from(turn) * std::f32::consts::FRAC_PI_8);
+        let end = scene.walker(track).walk_towards(place, place.truncate() + direction * run_m);
+        end.distance(hunter.position()) > OUT_OF_PLACE_M
+    };
+    !scene.terrain.obstacles_in(Rect::around(place.truncate(), OUT_OF_PLACE_M)).is_empty()
+        && !(0..16).any(gets_clear)
 }
 
 /// Whether the NPC waits in a queue that has a cause. A crowd in which all want to go on, and none does, is stuck.
@@ -274,6 +287,7 @@ impl SleepMonitor {
         }
         let has_cause_to_act = npc.target.is_some()
             || npc.is_ordered
+            || npc.is_held_up
             || npc.is_evading
             || npc.owner.is_some()
             || npc.route.is_some()

@@ -43,6 +43,8 @@ pub struct NpcView {
     pub march_player: Option<PlayerId>,
     /// The NPC is going to an obstacle, waiting for a place at it, or striking it.
     pub is_breaching: bool,
+    /// Other bodies have interrupted the NPC's walk.
+    pub is_held_up: bool,
     pub is_ordered: bool,
     pub is_engaged: bool,
     pub is_evading: bool,
@@ -136,6 +138,7 @@ impl NpcView {
                     march_area: npc.march().and_then(|march| march.area),
                     march_player: npc.march().and_then(|march| march.player),
                     is_breaching: npc.breached_obstacle().is_some(),
+                    is_held_up: npc.detour().is_some(),
                     is_ordered: order.is_some(),
                     is_engaged: npc.is_engaged(),
                     is_evading: npc.is_evading(),
