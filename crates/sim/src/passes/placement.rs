@@ -128,7 +128,8 @@ fn find_room(env: &Env, population: &mut Population, slot: usize, placing: Placi
         });
         let is_untaken = |place: Vec3| {
             taken.iter().all(|&(other, other_m)| {
-                other.truncate().distance(place.truncate()) >= needed_m(place.truncate(), radius_m + other_m)
+                let needed_m = needed_m(place.truncate(), radius_m + other_m).max(0.0);
+                other.truncate().distance_squared(place.truncate()) >= needed_m * needed_m
                     || !is_same_floor(env.nav.place_of(other), place)
             })
         };

@@ -88,7 +88,12 @@ impl Body {
 
     /// The one rule for which bodies may not pass through each other.
     fn blocks(&self, other: &Body) -> bool {
-        (self.is_solid || other.is_solid || self.intent.is_travelling && other.intent.is_travelling)
+        // NPCs that are held up would otherwise all wait on the one spot behind the body in their way.
+        let both_queue = self.intent.heading.is_some() && other.intent.heading.is_some();
+        (self.is_solid
+            || other.is_solid
+            || both_queue
+            || self.intent.is_travelling && other.intent.is_travelling)
             && (self.height_m - other.height_m).abs() <= HEIGHT_M
             && self.entity != other.entity
     }

@@ -87,9 +87,10 @@ pub fn keep_apart(ctx: &mut ThinkCtx, previous_segment: Segment) {
     }
     // Step forward where there is room, or waiting NPCs would form a line rather than a crowd.
     // Before a corner, a place that is nearer to the target may be farther back along the path.
+    let is_before_corner = ctx.npc().path.as_ref().is_some_and(|path| path.corners.len() > 1);
     let gains = |place: &Vec3| {
         is_blocked
-            && ctx.npc().path.as_ref().is_none_or(|path| path.corners.len() <= 1)
+            && !is_before_corner
             && place.truncate().distance(target_position) < rank.0 - radius_m
             && ctx.target.is_some_and(|target| target.in_sight)
     };
@@ -97,9 +98,8 @@ pub fn keep_apart(ctx: &mut ThinkCtx, previous_segment: Segment) {
     // In a level's narrow places the only room may be behind the NPC, which would then walk back into the crowd.
     let is_retreat = |place: &Vec3| {
         ctx.env.nav.is_level()
-            && place.truncate().distance(target_position) > rank.0
             && !is_target_in_range(ctx)
-            && !is_stacked()
+            && (is_before_corner || place.truncate().distance(target_position) > rank.0 && !is_stacked())
     };
     let is_useful = |place: &Vec3| is_crowded && was_standing && !is_retreat(place) || gains(place);
     let aside = || place_aside(ctx, target_position).filter(is_useful);
@@ -244,7 +244,13 @@ pub fn request_room(ctx: &mut ThinkCtx) {
     let may_be_stacked = ctx.npc().is_engaged()
         && ctx.now.since(ctx.npc().motion.arrival()) >= period.into()
         && ctx.npc().next_staggered_tick(ctx.now, period) == ctx.now;
-    if (needs_room || may_be_stacked) && ctx.npc().order_kind() != Some(OrderKind::Stay) {
+    // The crowd pass cancels a step aside that leads through a solid body. The placement pass knows of those bodies.
+    let motion = ctx.npc().motion;
+    let has_failed_to_step_aside = ctx.now == motion.start().after(1)
+        && ctx.combat().is_some_and(|it| it.engaged && it.yielding_until == motion.start());
+    if (needs_room || may_be_stacked || has_failed_to_step_aside)
+        && ctx.npc().order_kind() != Some(OrderKind::Stay)
+    {
         ctx.request_placement(if needs_room { Placing::Walk } else { Placing::Unstack });
     }
 }

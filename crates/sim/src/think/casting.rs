@@ -222,7 +222,7 @@ pub fn cancel_cast(ctx: &mut ThinkCtx, why: CancelReason) {
     let Some(combat) = &mut ctx.npc_mut().combat else { return };
     let (cast, aim) = (combat.cast.take(), combat.aim.take());
     if let Some(aim) = aim {
-        aim.dash.iter().for_each(|dash| abort_dash(ctx, dash));
+        aim.dash.iter().for_each(|state| abort_dash(ctx, state, ability.and_then(Ability::dash)));
         ctx.mark_changed();
     }
     let Some((Cast { victim, .. }, ability)) = cast.zip(ability) else { return };

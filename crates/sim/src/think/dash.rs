@@ -133,14 +133,17 @@ fn sweep_charge(ctx: &mut ThinkCtx, ability: &Ability) {
 }
 
 /// Stops a dash that is cut short. An NPC that is over a pit comes down where it meant to.
-pub fn abort_dash(ctx: &mut ThinkCtx, state: &DashState) {
+pub fn abort_dash(ctx: &mut ThinkCtx, state: &DashState, dash: Option<Dash>) {
     if ctx.now >= state.starts_at {
         stand(ctx);
         let (nav, walker, place) = (&ctx.env.nav, ctx.walker(), ctx.place());
 
         let is_free = walker.with_radius(walker.radius_m() / 2.0).is_free(place);
-        if is_off_ground(ctx) || !(is_free && walker.can_reach(place, state.end)) {
-            jump_to(ctx, if nav.sees(ctx.feet(), on_floor(ctx, state.end)) { state.end } else { place });
+        // A charge never leaves the ground, and must not end beyond a fence that has stopped it.
+        let may_be_in_air = ctx.now > state.starts_at && !matches!(dash, Some(Dash::Charge(_)));
+        if is_off_ground(ctx) || !is_free || may_be_in_air && !walker.can_reach(place, state.end) {
+            let goes_on = may_be_in_air && nav.sees(ctx.feet(), on_floor(ctx, state.end));
+            jump_to(ctx, if goes_on { state.end } else { place });
         }
     }
 }

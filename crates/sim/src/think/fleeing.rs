@@ -1,5 +1,7 @@
 //! Running from a target.
 
+use std::f32::consts::FRAC_PI_8;
+
 use throng_spatial::{Vec2, Vec3};
 
 use crate::rng::RngStream;
@@ -43,11 +45,17 @@ pub fn flee(ctx: &mut ThinkCtx) {
     } else if is_running_away {
         return;
     }
-    let farthest = |turns, gain_m| farthest_run(ctx, threat, turns, gain_m);
+    let farthest = |turns, gain_m| farthest_run(ctx, threat, legs_from(ctx, threat, turns), gain_m);
+    // The only way out of a corner may lie along a wall, between the angles that are tried first.
+    let any_way = || {
+        let is_due = ctx.npc().next_staggered_tick(ctx.now, ctx.rules.rate.ticks(KEEP_COURSE_S)) == ctx.now;
+        let legs = (0..16_u8).map(|turn| Vec2::from_angle(f32::from(turn) * FRAC_PI_8) * FLEE_DISTANCE_M);
+        is_due.then(|| farthest_run(ctx, threat, legs, MIN_GAIN_M))?
+    };
     let is_in_corner = has_arrived(ctx) && ctx.combat().is_some_and(|combat| combat.cornered);
     let way_out = farthest(FLEE_TURNS, if is_in_corner { CORNER_M } else { MIN_GAIN_M });
-    let end = way_out
-        .or_else(|| farthest(SLIP_TURNS, MIN_GAIN_M).filter(|_| distance_m <= SLIP_WITHIN_M + radius_m));
+    let slip = || farthest(SLIP_TURNS, MIN_GAIN_M).or_else(any_way);
+    let end = way_out.or_else(|| (distance_m <= SLIP_WITHIN_M + radius_m).then(slip)?);
     match end {
         Some(end) => walk_straight(ctx, end, speed),
         None if has_arrived(ctx) || going.distance(threat) <= distance_m => stand(ctx),
@@ -58,7 +66,7 @@ pub fn flee(ctx: &mut ThinkCtx) {
 
 /// Makes one run away from a point, or stands if there is no way.
 pub fn run_from(ctx: &mut ThinkCtx, threat: Vec2) {
-    match farthest_run(ctx, threat, FLEE_TURNS, MIN_GAIN_M) {
+    match farthest_run(ctx, threat, legs_from(ctx, threat, FLEE_TURNS), MIN_GAIN_M) {
         Some(end) => walk_straight(ctx, short_of(ctx, end), current_speed(ctx)),
         None => stand(ctx),
     }
@@ -75,15 +83,23 @@ fn short_of(ctx: &ThinkCtx, end: Vec3) -> Vec3 {
     ctx.walker().follow_floor(ctx.place(), end.truncate().move_towards(ctx.position, short_m))
 }
 
-/// The end of the straight run, at one of these angles, that leads farthest from `threat`, if it gains at least `gain_m`.
-fn farthest_run(ctx: &ThinkCtx, threat: Vec2, turns: [f32; 9], gain_m: f32) -> Option<Vec3> {
-    let (away, radius_m) = (away_from(ctx, threat) - ctx.position, ctx.archetype.radius_m);
-    let ends = turns.map(|turn| {
-        let leg = Vec2::from_angle(turn * std::f32::consts::FRAC_PI_8).rotate(away);
-        ctx.walker().walk_towards(ctx.place(), ctx.position + leg)
-    });
+/// The runs at these angles from directly away.
+fn legs_from(ctx: &ThinkCtx, threat: Vec2, turns: [f32; 9]) -> impl DoubleEndedIterator<Item = Vec2> + use<> {
+    let away = away_from(ctx, threat) - ctx.position;
+    turns.into_iter().map(move |turn| Vec2::from_angle(turn * FRAC_PI_8).rotate(away))
+}
+
+/// The end of the straight run that leads farthest from `threat`, if it gains at least `gain_m`.
+fn farthest_run(
+    ctx: &ThinkCtx,
+    threat: Vec2,
+    legs: impl DoubleEndedIterator<Item = Vec2>,
+    gain_m: f32,
+) -> Option<Vec3> {
+    let radius_m = ctx.archetype.radius_m;
+    let ends = legs.map(|leg| ctx.walker().walk_towards(ctx.place(), ctx.position + leg));
     let distance_m = |end: &Vec3| end.truncate().distance(threat);
-    let best = ends.into_iter().rev().max_by(|a, b| distance_m(a).total_cmp(&distance_m(b)));
+    let best = ends.rev().max_by(|a, b| distance_m(a).total_cmp(&distance_m(b)));
     let least_m = ctx.position.distance(threat) + gain_m.max(radius_m);
     best.filter(|end| current_speed(ctx).0 > 0 && distance_m(end) > least_m)
 }
