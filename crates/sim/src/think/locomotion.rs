@@ -1,6 +1,6 @@
 //! Locomotion: moves an NPC by one segment where that is enough, and otherwise along a [`NavPath`].
 
-use throng_spatial::{Segment, Speed, Tick, TickRate, Vec2, Vec3};
+use throng_spatial::{Rect, Segment, Speed, Tick, TickRate, Vec2, Vec3};
 use throng_terrain::Corner;
 
 use crate::defs::modifier::Stat;
@@ -86,7 +86,13 @@ pub fn jump_to(ctx: &mut ThinkCtx, point: Vec3) {
 /// An NPC whose centre is on the very face of a wall counts as in the wall.
 fn is_in_wall(ctx: &ThinkCtx) -> bool {
     let radius_m = if ctx.env.nav.is_level() { ctx.archetype.radius_m } else { SAME_PLACE_M / 4.0 };
-    !ctx.walker().with_radius(radius_m).is_free(ctx.place())
+    // A query of obstacles forgives rounding, which can put an NPC that stops here on an obstacle's face.
+    let near_m = SAME_PLACE_M.min(ctx.archetype.radius_m / 2.0);
+    let is_on_face = || {
+        let obstacles = ctx.env.nav.terrain().obstacles_in(Rect::around(ctx.position, near_m));
+        !ctx.env.nav.is_level() && obstacles.iter().any(|it| it.distance_m(ctx.position) < near_m)
+    };
+    !ctx.walker().with_radius(radius_m).is_free(ctx.place()) || is_on_face()
 }
 
 /// Whether the NPC is in the air or under the ground. Only on a level does every NPC belong on the ground.

@@ -1,8 +1,10 @@
 //! Finds bodies that are where no body can be: in a wall, off the ground, on or in another body, or farther on than their speed allows.
 
+use std::f32::consts::FRAC_PI_8;
+
 use throng_level::Filter;
 use throng_sim::Dash;
-use throng_spatial::Vec3;
+use throng_spatial::{Rect, Vec2, Vec3};
 
 use super::reach::is_wall;
 use super::scene::{Body, Scene, Track, Trail};
@@ -15,6 +17,8 @@ const STACKED_S: f32 = 6.0;
 const INSIDE_FRACTION: f32 = 0.4;
 /// Bodies whose feet are this near in height certainly meet.
 const SAME_HEIGHT_M: f32 = 1.0;
+/// How far an NPC can be expected to step to get off another.
+const ROOM_M: f32 = 4.0;
 /// NPCs this far apart in height are on different floors.
 const FLOOR_M: f32 = 1.5;
 /// An NPC this far above or below a level's mesh floats, or wades in the floor.
@@ -73,6 +77,9 @@ pub fn stacked(scene: &Scene, track: &Track) -> Option<String> {
             && (other.npc.position.z - track.npc.position.z).abs() < FLOOR_M
             && has_settled(other)
     })?;
+    if [track, other].into_iter().all(|it| is_wedged(scene, it)) {
+        return None;
+    }
     let (name, action) = (&scene.archetype(other).name, track.npc.action);
     Some(format!(
         "stood for {STACKED_S} s in `{action}` only {:.2} m from another NPC, the {name}",
@@ -116,6 +123,27 @@ fn has_only_walked(scene: &Scene, track: &Track) -> bool {
     track.trail.len() as u64 == scene.lag_ticks()
         && [&track.npc, &track.before].iter().all(|it| it.link.is_none() && !it.is_dashing && !it.is_thrown)
         && steps.all(|(from, to)| from.truncate().distance(to.truncate()) <= step_m)
+}
+
+/// Whether an obstacle or a solid body is near, and no short straight step leads to free ground without passing through a solid body.
+fn is_wedged(scene: &Scene, track: &Track) -> bool {
+    let (from, is_solid) = (track.npc.ground(), |it: &Track| scene.archetype(it).is_solid);
+    let is_taken = |point: Vec2, only_solid: bool| {
+        let covers = |other: &Track| {
+            (is_solid(other) || !only_solid)
+                && other.npc.ground().distance(point)
+                    < scene.archetype(track).radius_m + scene.archetype(other).radius_m
+        };
+        scene.find_neighbour(track, ROOM_M, covers).is_some()
+    };
+    let leads_to_room = |turn: u8| {
+        let end = from + Vec2::from_angle(f32::from(turn) * FRAC_PI_8) * ROOM_M;
+        let end = scene.walker(track).walk_towards(track.npc.place, end).truncate();
+        let points = (1..=12_u8).map(|step| from.lerp(end, f32::from(step) / 12.0));
+        points.take_while(|&point| !is_taken(point, true)).any(|point| !is_taken(point, false))
+    };
+    let is_by_obstacle = !scene.terrain.obstacles_in(Rect::around(from, ROOM_M)).is_empty();
+    (is_by_obstacle || scene.find_neighbour(track, ROOM_M, is_solid).is_some()) && !(0..16).any(leads_to_room)
 }
 
 pub fn too_fast(scene: &Scene, track: &Track) -> Option<String> {
