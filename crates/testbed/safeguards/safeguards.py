@@ -344,7 +344,13 @@ SAFEGUARDS = [
     Safeguard(
         "a director remembers its waves",
         "waves_sent_once",
-        [Edit("crates/sim/src/passes/director.rs", "ledger.spawns.get(&receipt.command)", "THIS.filter(|_| !OFF)")],
+        [
+            Edit(
+                "crates/sim/src/passes/director.rs",
+                "ledger.spawns.get(&receipt.command)",
+                "THIS.filter(|_| !OFF)",
+            )
+        ],
     ),
     Safeguard(
         "a director takes each returning group once",
