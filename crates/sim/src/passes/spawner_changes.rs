@@ -107,6 +107,10 @@ fn vanish(ctx: &mut ThinkCtx) {
     } else if !ctx.npc().hidden && ctx.now >= corpse_until {
         (ctx.npc_mut().hidden, ctx.out.layout_changed) = (true, true);
         ctx.wake_by(ctx.now);
+    } else if ctx.npc().wake_at == Tick::NEVER {
+        // Only a think finishes a group. A rollback can remove a group under the very rules that it was stored with, and
+        // then nothing else wakes a member that was never to respawn.
+        ctx.wake_by(ctx.now);
     }
 }
 

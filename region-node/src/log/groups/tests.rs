@@ -327,6 +327,25 @@ fn the_dead_stay_dead_under_a_machine_that_calls_death_something_else() {
     assert_eq!(run.npcs()[0].life, 2);
 }
 
+#[test]
+fn a_removed_group_that_was_dead_for_good_is_finished_although_its_rules_are_unchanged() {
+    let world = |spawners| {
+        compile(&format!("size: 1km\narchetypes: {{ wolf: {{ corpse: 1s }} }}\nspawners: [{spawners}]"))
+    };
+    let (mut run, mut without) = (Run::new(&world("{ archetype: wolf, respawn: never }")), world(""));
+    // As after a push.
+    Arc::get_mut(&mut without).unwrap().id_counter.added_from = NpcId(2);
+    run.hit(&run.npcs()[0], 100.0, None);
+    run.steps(200);
+    let stored = log::Group { rules_fingerprint: without.fingerprint, ..run.saved().remove(0) };
+    run.sim = Run::new(&without).sim;
+    let (group, members) = load_group(&without, &stored).unwrap();
+    run.sim.insert(group, &members);
+    run.sim.apply_spawner_changes(run.now, |_| false);
+    run.steps(50);
+    assert!(run.sim.drain_events().iter().any(|event| matches!(event, Event::GroupFinished { .. })));
+}
+
 /// Hits an NPC once on each of three ticks, with an append after each, and replays the appends that are `kept`. Returns
 /// the replayed region and the hits.
 fn replay_three_hits(kept: [bool; 3]) -> (Run, Vec<CommandTarget>) {
