@@ -84,6 +84,8 @@ pub struct Faults {
     stuck_drain_us: Option<u64>,
     /// Whether to aim a fault at a drain or a push that is under way. Both are too brief for random faults to hit often.
     wants_interruption: bool,
+    /// Whether to crash a node once a push is active and has groups to store. An interruption is mostly spent by then.
+    wants_populating_crash: bool,
     /// Set when the coordinator restarts on an earlier state.
     pub has_lost_coordinator_state: bool,
     store_down_until_us: u64,
@@ -121,6 +123,7 @@ impl Faults {
             faults_end_us: stuck_drain_us.map_or(faults_end_us, |at_us| at_us + STUCK_DRAIN_US),
             stuck_drain_us,
             wants_interruption: false,
+            wants_populating_crash: false,
             has_lost_coordinator_state: false,
             store_down_until_us: 0,
             backup: None,
@@ -151,6 +154,10 @@ impl Faults {
                 (Fault::StuckDrain, NODES)
             }
             Some(next_us) if now_us >= next_us => *rng.pick(&self.weighted_faults).expect("it has one"),
+            Some(_) if self.wants_populating_crash && is_populating(&testbed.cluster) => {
+                self.wants_populating_crash = false;
+                (Fault::Crash, NODES)
+            }
             Some(_) => return self.interrupt(rng, testbed, game, run),
         };
         self.next_us = Some(now_us + rng.below(self.longest_gap_us));
@@ -170,6 +177,7 @@ impl Faults {
             && rng.chance(self.edit_chance)
         {
             (self.edit_chance, self.wants_interruption) = (EDIT_CHANCE, rng.chance(0.3));
+            self.wants_populating_crash = rng.chance(0.15);
             if rng.chance(LOST_EDIT_SHARE) {
                 self.loses_push_until_us = now_us + LOST_EDIT_US;
             }
