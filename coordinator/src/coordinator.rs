@@ -500,7 +500,7 @@ impl Coordinator {
             .regions
             .iter()
             .map(|region| i128::from(region.last_report.npcs) + i128::from(region.last_report.npcs_exported));
-        let (gateways, clients) = self.members.gateways_and_clients();
+        let gateway_loads = self.members.gateway_loads();
         StatusResponse {
             world: self.pushes.active().world.name.clone(),
             world_version: self.stored.world_version,
@@ -508,8 +508,9 @@ impl Coordinator {
             nodes,
             regions: regions.collect(),
             npcs: counted.sum::<i128>().try_into().unwrap_or(0),
-            gateways,
-            clients,
+            gateways: gateway_loads.len() as u32,
+            clients: gateway_loads.iter().fold(0, |sum, gateway| sum.saturating_add(gateway.clients)),
+            gateway_loads,
             crossings: self.members.nodes.values().flat_map(|member| &member.crossings).copied().collect(),
             maps,
             store_error: String::new(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use throng_proto::coordinator::{
-    Crossing, HeartbeatRequest, ReportGatewayRequest, StoredState, WorldVersions, stored_state,
+    Crossing, GatewayStatus, HeartbeatRequest, ReportGatewayRequest, StoredState, WorldVersions, stored_state,
 };
 use tonic::Status;
 
@@ -187,16 +187,19 @@ impl Members {
 
     pub fn handle_gateway_report(&mut self, now_us: u64, report: &ReportGatewayRequest) {
         if self.gateways.len() < MAX_MEMBERS || self.gateways.contains_key(&report.incarnation) {
-            self.gateways.insert(report.incarnation, (*report, now_us + GATEWAY_TIMEOUT_US));
+            self.gateways.insert(report.incarnation, (report.clone(), now_us + GATEWAY_TIMEOUT_US));
         }
     }
 
-    /// How many gateways there are, and how many clients they have.
-    pub fn gateways_and_clients(&self) -> (u32, u32) {
-        (
-            self.gateways.len() as u32,
-            self.gateways.values().fold(0, |sum, (report, _)| sum.saturating_add(report.clients)),
-        )
+    /// In order of address.
+    pub fn gateway_loads(&self) -> Vec<GatewayStatus> {
+        let status = |(report, _): &(ReportGatewayRequest, u64)| {
+            let ReportGatewayRequest { ref udp, clients, load, degradation_level, .. } = *report;
+            GatewayStatus { udp: udp.clone(), clients, load, degradation_level }
+        };
+        let mut loads: Vec<_> = self.gateways.values().map(status).collect();
+        loads.sort_by(|a, b| a.udp.cmp(&b.udp));
+        loads
     }
 
     /// Whether every node and gateway has had time to report since the coordinator last started or stalled.

@@ -1,5 +1,5 @@
-//! The directory of every client in the cluster, on any gateway. It produces the join, leave and input events for
-//! game servers.
+//! The directory of the clients that the gateway hears of, its own and other gateways'. It produces the join, leave and
+//! input events for game servers.
 
 use std::collections::BTreeMap;
 
@@ -8,10 +8,10 @@ use throng_proto::game::{ClientEvent, Joined, Left, client_event::Event};
 use throng_spatial::{PlayerId, Tick};
 
 use crate::effects::Context;
+use crate::players::MAX_PLAYERS;
 
 /// A client on another gateway counts as having left after this long without a record: three missed renewals.
 const LEASE_S: f32 = 7.0;
-const MAX_MEMBERS: usize = 65_536;
 
 #[derive(Default)]
 pub struct ClientDirectory {
@@ -21,9 +21,11 @@ pub struct ClientDirectory {
 
 impl ClientDirectory {
     pub fn is_spectator(&self, player: PlayerId) -> bool {
-        self.members
-            .get(&player)
-            .is_some_and(|(client, _)| client.joined.as_ref().is_some_and(|joined| joined.spectator))
+        self.record(player).is_some_and(is_spectator)
+    }
+
+    pub fn record(&self, player: PlayerId) -> Option<&Client> {
+        self.members.get(&player).map(|(client, _)| client)
     }
 
     pub fn members(&self) -> impl Iterator<Item = (PlayerId, &Joined)> {
@@ -35,7 +37,7 @@ impl ClientDirectory {
         let (player, version) =
             (PlayerId(client.player), |client: &Client| (client.login_us, client.revision));
         let known = self.members.get(&player).map(|(known, _)| known);
-        if known.map_or(client.left || self.members.len() >= MAX_MEMBERS, |known| {
+        if known.map_or(client.left || self.members.len() >= MAX_PLAYERS, |known| {
             version(client) < version(known)
         }) {
             return;
@@ -78,4 +80,8 @@ impl ClientDirectory {
                 .map(|event| ClientEvent { player: client.player, event: Some(event) })
         })
     }
+}
+
+pub fn is_spectator(client: &Client) -> bool {
+    client.joined.as_ref().is_some_and(|joined| joined.spectator)
 }

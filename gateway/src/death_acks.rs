@@ -24,7 +24,7 @@ const MAX_DEATHS: usize = 65_536;
 const RETENTION_S: f32 = 30.0;
 /// An acknowledged death is forgotten after this long, which leaves time to acknowledge a repeat.
 const ACKED_RETENTION_S: f32 = 3.0;
-const MAX_PLAYER_SERVERS: usize = 262_144;
+const MAX_PLAYER_SERVERS: usize = 1 << 20;
 const PRUNE_PLAYER_SERVERS_S: f32 = 60.0;
 
 struct PendingDeath {
@@ -37,6 +37,12 @@ struct PendingDeath {
     expires_at: Tick,
 }
 
+pub struct PendingSettlement {
+    pub settled: SettledDeath,
+    /// The region whose subscribers have the death. `None` once the region repeats the death to all gateways.
+    pub region: Option<RegionId>,
+}
+
 #[derive(Default)]
 pub struct DeathAcks {
     deaths: BTreeMap<(u64, u32), PendingDeath>,
@@ -46,7 +52,7 @@ pub struct DeathAcks {
     prune_at: Tick,
     region_acks: Vec<DeathAck>,
     /// Settled players that have not yet been sent to the other gateways.
-    pub pending: Vec<SettledDeath>,
+    pub pending: Vec<PendingSettlement>,
 }
 
 impl DeathAcks {
@@ -54,6 +60,11 @@ impl DeathAcks {
         if self.player_servers.len() < MAX_PLAYER_SERVERS || self.player_servers.contains_key(&player) {
             self.player_servers.insert(player, (reporter, cx.after(HOLD_S)));
         }
+    }
+
+    /// Whether the gateway has had a report of the player in the last hour.
+    pub fn knows_player(&self, player: PlayerId) -> bool {
+        self.player_servers.contains_key(&player)
     }
 
     /// Assigns a player that no game server reports to the game server that deals damage in the player's name.
@@ -121,7 +132,9 @@ impl DeathAcks {
             pending_death.expires_at = cx.after(ACKED_RETENTION_S);
             self.region_acks.push(DeathAck { region: pending_death.region.0, id });
         } else if !players.is_empty() {
-            self.pending.push(SettledDeath { id, players });
+            let is_recent = cx.now.since(pending_death.died) < cx.world_info.rate.hz().into();
+            let (settled, region) = (SettledDeath { id, players }, is_recent.then_some(pending_death.region));
+            self.pending.push(PendingSettlement { settled, region });
         }
     }
 
@@ -136,7 +149,7 @@ impl DeathAcks {
     pub fn flush(&mut self, cx: &mut Context, routing: &RoutingTable) {
         let mut by_node = BTreeMap::<Address, Vec<DeathAck>>::new();
         for ack in self.region_acks.drain(..) {
-            by_node.entry(routing.address(RegionId(ack.region))).or_default().push(ack);
+            by_node.entry(routing.address(RegionId(ack.region), cx.now)).or_default().push(ack);
         }
         cx.send_batched(
             by_node,

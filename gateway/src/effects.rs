@@ -42,20 +42,24 @@ pub enum Rejection {
     NotLoggedIn,
     BadTicket,
     RateLimited,
+    /// A login, at the highest degradation level.
+    Overloaded,
 }
 
 impl Rejection {
-    pub const ALL: [Rejection; 6] = [
+    pub const ALL: [Rejection; 7] = [
         Self::Malformed,
         Self::Oversized,
         Self::Replayed,
         Self::NotLoggedIn,
         Self::BadTicket,
         Self::RateLimited,
+        Self::Overloaded,
     ];
 
     pub fn label(self) -> &'static str {
-        ["malformed", "oversized", "replayed", "not_logged_in", "bad_ticket", "rate_limited"][self as usize]
+        ["malformed", "oversized", "replayed", "not_logged_in", "bad_ticket", "rate_limited", "overloaded"]
+            [self as usize]
     }
 }
 
@@ -63,9 +67,9 @@ impl Rejection {
 #[derive(Clone, Debug, Default)]
 pub struct Stats {
     /// In the order of [`Rejection::ALL`].
-    pub rejected: [u64; 6],
+    pub rejected: [u64; Rejection::ALL.len()],
     pub client_sent_bytes: u64,
-    /// Packets that could not hold every pending update.
+    /// Times that a client's packets could not hold every update that was due.
     pub packets_full: u64,
     /// Times that a region was asked for keyframes because a frame was missed.
     pub resyncs: u64,
@@ -78,6 +82,16 @@ pub struct Stats {
 pub struct Effects {
     pub outputs: Vec<Output>,
     pub stats: Stats,
+}
+
+impl Effects {
+    /// Takes the packets that a worker has built, with their counts.
+    pub fn absorb_packets(&mut self, built: &mut Effects) {
+        self.outputs.append(&mut built.outputs);
+        let Stats { client_sent_bytes, packets_full, .. } = std::mem::take(&mut built.stats);
+        self.stats.client_sent_bytes += client_sent_bytes;
+        self.stats.packets_full += packets_full;
+    }
 }
 
 /// The time, the world and the output queue, passed to every component of the gateway.

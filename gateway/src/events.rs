@@ -48,7 +48,7 @@ impl EventAcks {
         for id in ids.into_iter().filter(|&id| id != 0) {
             let fallback = self.retired_regions.contains(&event_origin(id)).then_some(EVENT_FALLBACK_REGION);
             for region in [event_origin(id)].into_iter().chain(fallback) {
-                by_node.entry(routing.address(region)).or_default().push(id);
+                by_node.entry(routing.address(region, cx.now)).or_default().push(id);
             }
         }
         cx.send_batched(

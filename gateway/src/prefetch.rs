@@ -5,9 +5,9 @@
 use throng_proto::bus::RegionFrame;
 use throng_spatial::{DirtyMask, prefetch};
 
-use crate::clients::Client;
+use crate::clients::SendJob;
 use crate::frame_merger::named_in;
-use crate::scene::{EntityKey, EntityTable, Scene};
+use crate::scene::{EntityKey, EntityTable};
 
 /// The number of frames or clients that are prefetched together, small enough that a batch stays in the cache until
 /// it is used.
@@ -26,16 +26,14 @@ pub fn observers(entities: &EntityTable, keys: impl Iterator<Item = EntityKey>) 
 }
 
 /// Prefetches the memory from which these clients' packets will be built.
-pub fn packets<'a>(scene: &Scene, clients: impl Iterator<Item = &'a Client> + Clone) {
-    clients.clone().for_each(prefetch);
-    clients.clone().for_each(|client| client.sender.sent_packets.prefetch());
-    let viewers = clients.map(|client| &scene.viewers[client.viewer()]);
-    viewers.clone().for_each(|viewer| prefetch(&*viewer.changes));
-    for change in viewers.flat_map(|viewer| viewer.changes.iter().take(MAX_CHANGES)) {
+pub fn packets(entities: &EntityTable, jobs: &[SendJob]) {
+    jobs.iter().for_each(|(sender, _)| sender.sent_packets.prefetch());
+    jobs.iter().for_each(|(_, to)| prefetch(&*to.viewer.changes));
+    for change in jobs.iter().flat_map(|(_, to)| to.viewer.changes.iter().take(MAX_CHANGES)) {
         if change.dirty.has(DirtyMask::PRESENCE) || change.dirty.has(DirtyMask::COMBAT) {
-            scene.entities.prefetch_whole(change.entity);
+            entities.prefetch_whole(change.entity);
         } else {
-            scene.entities.prefetch_replicated(change.entity);
+            entities.prefetch_replicated(change.entity);
         }
     }
 }

@@ -3,14 +3,14 @@
 //!
 //! A gateway learns each region's owner from the nodes themselves, so routing works without a coordinator.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::{Bytes, BytesMut};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use throng_proto::Address;
 use throng_proto::bus::{Ownerships, Presence, RegionFrame, RegionPresence, envelope::Body};
 use throng_proto::packed::{Packed, PlayerState, ShownNpc, WatchState};
+use throng_proto::{Address, FAR_OVERHANG_M};
 use throng_spatial::{PlayerId, Rect, RegionId, RegionMap, RegionShape, SpaceId, Tick, Vec2};
 
 use crate::catalog::Catalog;
@@ -23,6 +23,9 @@ const NEARBY_SLACK_M: f32 = 24.0;
 /// A region is sent an empty presence for this many ticks after the last player has left, in case a message is
 /// lost.
 const EMPTY_PRESENCE_TICKS: u32 = 3;
+/// A region's node is trusted for this long after the node's last message about the region, which comes every second. After
+/// that, messages go to the region's own address, which finds any owner.
+const ROUTE_S: f32 = 1.3;
 const MAX_OVERHANG_M: f32 = 65_536.0;
 /// One region's presence cannot be split, and must stay under the bus's limit of 1 MiB.
 const MAX_PRESENCE_BYTES: usize = 1_000_000;
@@ -33,6 +36,7 @@ struct RegionRoute {
     /// The highest epoch received for the region. `node` is the owner in that epoch.
     epoch: u64,
     node: Option<u64>,
+    route_expires_at: Tick,
     announced_tick: u64,
     overhang_m: f32,
     last_frame: u64,
@@ -47,6 +51,8 @@ struct RegionRoute {
     followed: Vec<u64>,
     presence: PendingPresence,
     send_until: Tick,
+    /// Whether the region is in [`RoutingTable::present_in`].
+    is_present: bool,
 }
 
 /// The players and watches to send to a region at the next tick.
@@ -84,13 +90,28 @@ pub struct RoutingTable {
     grown: Vec<Rect>,
     /// The regions that have had a takeover since the last tick.
     taken_over: Vec<RegionId>,
+    /// The regions that are being sent a presence. A tick visits only these, however many regions the world has.
+    present_in: Vec<RegionId>,
+    newly_present: Vec<RegionId>,
+    /// The regions that follow some player.
+    following: BTreeSet<RegionId>,
 }
 
 impl RoutingTable {
     pub fn new(catalog: &Catalog) -> RoutingTable {
         let (exact, padded) = (RegionMap::new(Vec::new()), RegionMap::new(Vec::new()));
-        let (regions, indexes, grown, taken_over) = Default::default();
-        let mut table = RoutingTable { regions, indexes, exact, padded, grown, taken_over };
+        let (regions, indexes, grown, taken_over, present_in, newly_present, following) = Default::default();
+        let mut table = RoutingTable {
+            regions,
+            indexes,
+            exact,
+            padded,
+            grown,
+            taken_over,
+            present_in,
+            newly_present,
+            following,
+        };
         table.set_regions(catalog);
         table.grown.clear();
         table
@@ -125,6 +146,8 @@ impl RoutingTable {
     pub fn remove_instance(&mut self, space: SpaceId) {
         let Some(index) = self.indexes.remove(&RegionId(space.0)) else { return };
         self.regions.swap_remove(index);
+        self.present_in.retain(|region| region.0 != space.0);
+        self.following.remove(&RegionId(space.0));
         if let Some(moved) = self.regions.get(index) {
             self.indexes.insert(moved.padded_shape.id, index);
         }
@@ -132,7 +155,27 @@ impl RoutingTable {
 
     /// The space that contains `region`, or `None` if there is no such region.
     pub fn space_of(&self, region: RegionId) -> Option<SpaceId> {
-        Some(self.regions[*self.indexes.get(&region)?].padded_shape.space)
+        Some(self.shape(region)?.space)
+    }
+
+    /// The region's shape, with its border margin.
+    pub fn shape(&self, region: RegionId) -> Option<&RegionShape> {
+        Some(&self.regions[*self.indexes.get(&region)?].padded_shape)
+    }
+
+    /// A region, and the regions whose NPCs could be in it without all gateways being told.
+    pub fn around(&self, region: RegionId) -> Vec<RegionId> {
+        self.shape(region)
+            .map_or_else(Vec::new, |it| self.overlapping(it.space, it.rect.padded(FAR_OVERHANG_M)))
+    }
+
+    pub fn present_in(&self) -> &[RegionId] {
+        &self.present_in
+    }
+
+    /// The regions that have joined [`Self::present_in`] since the last call.
+    pub fn take_newly_present(&mut self) -> Vec<RegionId> {
+        std::mem::take(&mut self.newly_present)
     }
 
     /// The region that contains a point. Overhang is ignored, so a point always maps to the same region.
@@ -165,13 +208,9 @@ impl RoutingTable {
 
     /// Every pair of a region and a player that the region follows at any distance.
     pub fn followed(&self) -> impl Iterator<Item = (RegionId, PlayerId)> {
-        self.regions.iter().flat_map(|region| {
-            region.followed.iter().map(|&player| (region.padded_shape.id, PlayerId(player)))
+        self.following.iter().flat_map(|&region| {
+            self.regions[self.indexes[&region]].followed.iter().map(move |&player| (region, PlayerId(player)))
         })
-    }
-
-    pub fn node(&self, region: RegionId) -> Option<u64> {
-        self.regions[*self.indexes.get(&region)?].node
     }
 
     /// When the region's last frame arrived. A region with viewers sends a frame at least once a second.
@@ -180,13 +219,13 @@ impl RoutingTable {
     }
 
     /// The bus address of the region's node, or of the region itself while its node is unknown.
-    pub fn address(&self, region: RegionId) -> Address {
-        self.node(region).map_or(Address::Region(region), Address::Node)
+    pub fn address(&self, region: RegionId, now: Tick) -> Address {
+        self.indexes.get(&region).map_or(Address::Region(region), |&index| self.regions[index].address(now))
     }
 
     /// Records that `node` owns `region` in `epoch`. Returns the region's entry, or `None` if the region is unknown
     /// or has a later owner.
-    fn record_owner(&mut self, node: u64, region: u32, epoch: u64) -> Option<&mut RegionRoute> {
+    fn record_owner(&mut self, cx: &Context, node: u64, region: u32, epoch: u64) -> Option<&mut RegionRoute> {
         let region = &mut self.regions[*self.indexes.get(&RegionId(region))?];
         if epoch > region.epoch {
             (region.epoch, region.node, region.last_frame, region.announced_tick) = (epoch, Some(node), 0, 0);
@@ -195,27 +234,40 @@ impl RoutingTable {
                 self.taken_over.push(region.padded_shape.id);
             }
         }
-        (epoch == region.epoch).then_some(region)
+        if epoch < region.epoch {
+            return None;
+        }
+        region.route_expires_at = cx.after(ROUTE_S);
+        Some(region)
     }
 
-    pub fn handle_ownerships(&mut self, node: u64, message: &Ownerships) {
+    pub fn handle_ownerships(&mut self, cx: &Context, node: u64, message: &Ownerships) {
         for ownership in message
             .ownerships
             .iter()
             .filter(|ownership| (0.0..=MAX_OVERHANG_M).contains(&ownership.overhang_m))
         {
-            let Some(region) = self.record_owner(node, ownership.region, ownership.epoch) else { continue };
+            let Some(region) = self.record_owner(cx, node, ownership.region, ownership.epoch) else {
+                continue;
+            };
             if message.tick < region.announced_tick {
                 continue;
             }
             region.announced_tick = message.tick;
             region.followed.clone_from(&ownership.followed_players);
+            let id = region.padded_shape.id;
+            if ownership.followed_players.is_empty() {
+                self.following.remove(&id);
+            } else {
+                self.following.insert(id);
+            }
+            let region = &mut self.regions[self.indexes[&id]];
             // A new owner does not know how far its NPCs overhang until it has received `shown_npcs`.
             if region.shown_npcs.is_some() && ownership.overhang_m < region.overhang_m {
                 continue;
             }
             let before_m = std::mem::replace(&mut region.overhang_m, ownership.overhang_m);
-            let (id, rect) = (region.padded_shape.id, region.padded_shape.rect.padded(ownership.overhang_m));
+            let rect = region.padded_shape.rect.padded(ownership.overhang_m);
             if ownership.overhang_m != before_m && !region.padded_shape.space.is_instance() {
                 self.padded.resize(id, rect);
                 self.grown.extend((ownership.overhang_m > before_m).then_some(rect));
@@ -227,7 +279,7 @@ impl RoutingTable {
     /// `None` for a frame that is from a replaced owner, duplicated or out of order.
     pub fn accept(&mut self, cx: &mut Context, node: u64, frame: &RegionFrame) -> Option<AcceptedFrame> {
         let region = self
-            .record_owner(node, frame.region, frame.epoch)
+            .record_owner(cx, node, frame.region, frame.epoch)
             .filter(|region| frame.sequence > region.last_frame)?;
         (region.last_frame_at, region.shown_npcs) = (cx.now, None);
         let has_no_gap = std::mem::replace(&mut region.last_frame, frame.sequence) == frame.previous;
@@ -241,8 +293,8 @@ impl RoutingTable {
     }
 
     /// Whether `epoch` is the region's latest known epoch. Also records a new owner.
-    pub fn is_current(&mut self, node: u64, region: u32, epoch: u64) -> bool {
-        self.record_owner(node, region, epoch).is_some()
+    pub fn is_current(&mut self, cx: &Context, node: u64, region: u32, epoch: u64) -> bool {
+        self.record_owner(cx, node, region, epoch).is_some()
     }
 
     /// Asks the frame's region for keyframes, unless an earlier request is still outstanding.
@@ -286,14 +338,23 @@ impl RoutingTable {
 
     /// The presence to send to `region` at the next tick. `None` for an instance that has ended.
     pub fn presence(&mut self, region: RegionId) -> Option<&mut PendingPresence> {
-        Some(&mut self.regions[*self.indexes.get(&region)?].presence)
+        let route = &mut self.regions[*self.indexes.get(&region)?];
+        if !std::mem::replace(&mut route.is_present, true) {
+            self.present_in.push(region);
+            self.newly_present.push(region);
+        }
+        Some(&mut route.presence)
     }
 
     /// Collects the NPCs that viewers see in each region that was just taken over, in one pass over the scene.
     fn collect_shown_npcs(&mut self, entities: &EntityTable) {
         let mut by_region = FxHashMap::<RegionId, Vec<ShownNpc>>::default();
         for region in std::mem::take(&mut self.taken_over) {
-            if self.presence(region).is_some_and(|presence| !presence.watches.is_empty()) {
+            if self
+                .indexes
+                .get(&region)
+                .is_some_and(|&index| !self.regions[index].presence.watches.is_empty())
+            {
                 by_region.insert(region, Vec::new());
             }
         }
@@ -317,12 +378,15 @@ impl RoutingTable {
         self.collect_shown_npcs(entities);
         let mut by_node = BTreeMap::<Address, Vec<RegionPresence>>::new();
         let mut buffer = BytesMut::new();
-        for region in &mut self.regions {
+        self.present_in.sort();
+        self.present_in.retain(|id| {
+            let region = &mut self.regions[self.indexes[id]];
             let PendingPresence { players, watches, .. } = &region.presence;
             if !(players.is_empty() && watches.is_empty()) {
                 region.send_until = cx.now.after(1 + EMPTY_PRESENCE_TICKS);
             }
-            if cx.now < region.send_until {
+            region.is_present = cx.now < region.send_until;
+            if region.is_present {
                 let mut presence = region.presence.take(region.padded_shape.id, factions, &mut buffer);
                 presence.epoch = region.epoch;
                 if let Some(npcs) = &region.shown_npcs {
@@ -330,11 +394,10 @@ impl RoutingTable {
                     presence.shown_npcs = npcs.slice(..npcs.len().min(room));
                     presence.shown_tick = region.last_frame_at.0;
                 }
-                if let Some(node) = region.node {
-                    by_node.entry(Address::Node(node)).or_default().push(presence);
-                }
+                by_node.entry(region.address(cx.now)).or_default().push(presence);
             }
-        }
+            region.is_present
+        });
         let tick = cx.now.0;
         cx.send_batched(by_node, max_encoded_len, |regions| Body::Presence(Presence { tick, regions }));
     }
@@ -346,6 +409,7 @@ impl RegionRoute {
             padded_shape,
             epoch: 0,
             node: None,
+            route_expires_at: Tick(0),
             announced_tick: 0,
             overhang_m: 0.0,
             last_frame: 0,
@@ -355,7 +419,13 @@ impl RegionRoute {
             followed: Vec::new(),
             presence: PendingPresence::default(),
             send_until: Tick(0),
+            is_present: false,
         }
+    }
+
+    fn address(&self, now: Tick) -> Address {
+        let node = self.node.filter(|_| now < self.route_expires_at);
+        node.map_or(Address::Region(self.padded_shape.id), Address::Node)
     }
 }
 

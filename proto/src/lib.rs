@@ -9,6 +9,7 @@ mod npc;
 mod obstacle_copies;
 mod obstacles;
 pub mod packed;
+mod subscribers;
 
 mod generated {
     include!(concat!(env!("OUT_DIR"), "/packages.rs"));
@@ -21,6 +22,9 @@ pub use generated::throng::coordinator::v1 as coordinator;
 pub use generated::throng::game::v1 as game;
 pub use generated::throng::region::v1 as log;
 pub use obstacle_copies::ObstacleCopies;
+pub use subscribers::{
+    FAR_OVERHANG_M, Gateways, MAX_GATEWAYS, SUBSCRIPTION_LEASE_S, SUBSCRIPTION_REPEAT_S, Subscribers,
+};
 
 /// The cluster protocol's version. Raise it when services of two releases can no longer share a cluster.
 pub const PROTOCOL: u32 = 2;

@@ -2,41 +2,27 @@
 
 use std::time::Duration;
 
+use throng_cluster::DegradationLevel;
 use throng_sim::LoadShedding;
 use throng_spatial::TickRate;
 
 const WINDOW_TICKS: usize = 10;
 /// Levels 1 to 3 begin when the mean tick exceeds these percentages of the tick period.
 const THRESHOLDS_PERCENT: [u64; 3] = [80, 150, 250];
-const SHORTEST_WAIT_TICKS: u32 = 10;
-const LONGEST_WAIT_TICKS: u32 = 640;
-/// If the level rises this soon after a step down, the ticks were short only because of the shedding.
-const RELAPSE_TICKS: u32 = 100;
 
 pub struct Degradation {
     period_us: u64,
     recent_us: [u64; WINDOW_TICKS],
-    level: u8,
-    /// Consecutive ticks with the mean under the current level's threshold.
-    calm_ticks: u32,
-    wait_ticks: u32,
-    ticks_since_step_down: u32,
+    level: DegradationLevel,
 }
 
 impl Degradation {
     pub fn new(rate: TickRate) -> Degradation {
-        Degradation {
-            period_us: rate.period_us(),
-            recent_us: [0; _],
-            level: 0,
-            calm_ticks: 0,
-            wait_ticks: SHORTEST_WAIT_TICKS,
-            ticks_since_step_down: u32::MAX,
-        }
+        Degradation { period_us: rate.period_us(), recent_us: [0; _], level: DegradationLevel::default() }
     }
 
     pub fn level(&self) -> u8 {
-        self.level
+        self.level.get()
     }
 
     pub fn mean_us(&self) -> u64 {
@@ -45,37 +31,28 @@ impl Degradation {
 
     pub fn shedding(&self) -> LoadShedding {
         [LoadShedding::Nothing, LoadShedding::SlowCalm, LoadShedding::PauseMinions, LoadShedding::CombatOnly]
-            [usize::from(self.level)]
+            [usize::from(self.level())]
     }
 
     /// The factor by which the interval between frames of positions is stretched.
     pub fn frame_every(&self) -> u32 {
-        [1, 1, 4, 6][usize::from(self.level)]
+        [1, 1, 4, 6][usize::from(self.level())]
     }
 
     pub fn record(&mut self, tick: Duration) {
         self.recent_us.rotate_left(1);
         self.recent_us[WINDOW_TICKS - 1] = tick.as_micros().min(u32::MAX.into()) as u64;
-        self.ticks_since_step_down = self.ticks_since_step_down.saturating_add(1);
         let passed = |percent: &&u64| self.mean_us() * 100 > **percent * self.period_us;
-        let called_for = THRESHOLDS_PERCENT.iter().filter(passed).count() as u8;
-        self.calm_ticks = if called_for < self.level { self.calm_ticks + 1 } else { 0 };
-        if called_for > self.level {
-            if self.ticks_since_step_down <= RELAPSE_TICKS {
-                self.wait_ticks = (self.wait_ticks * 2).min(LONGEST_WAIT_TICKS);
-            }
-            (self.level, self.ticks_since_step_down) = (called_for, u32::MAX);
-        } else if self.calm_ticks >= self.wait_ticks {
-            (self.level, self.calm_ticks, self.ticks_since_step_down) = (self.level - 1, 0, 0);
-        } else if self.ticks_since_step_down == RELAPSE_TICKS {
-            self.wait_ticks = SHORTEST_WAIT_TICKS;
-        }
+        self.level.update(THRESHOLDS_PERCENT.iter().filter(passed).count() as u8);
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    const LONGEST_WAIT_TICKS: u32 = 640;
+    const RELAPSE_TICKS: u32 = 100;
 
     fn degradation(hz: u32) -> Degradation {
         Degradation::new(TickRate::new(hz).unwrap())

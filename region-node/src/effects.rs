@@ -41,6 +41,14 @@ pub enum Output {
     FetchWorld(u64),
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Audience {
+    /// The gateways that have a presence in the region, or that subscribe to everything.
+    Subscribers,
+    /// For what the subscribers' game servers have not settled, because the right game server may be anywhere.
+    AllGateways,
+}
+
 /// Statistics since the last [`crate::Node::take_stats`].
 #[derive(Clone, Debug, Default)]
 pub struct Stats {
@@ -79,7 +87,11 @@ pub struct Effects {
     pub frames: Vec<(u64, RegionFrame)>,
     /// The size of the NPC records in `frames`.
     pub frame_bytes: usize,
-    pub ownerships: Vec<Ownership>,
+    /// Deaths, events and requests, for the gateways that need to hear of the region.
+    pub announcements: Vec<(RegionId, Body)>,
+    pub new_ownerships: Vec<Ownership>,
+    /// The regions whose overhang or followed players have changed.
+    pub changed_ownerships: Vec<RegionId>,
     pub stored_doors: Vec<DoorWrite>,
     /// The spaces that regions have just found to have obstacles.
     pub obstacle_spaces: Vec<SpaceId>,
@@ -96,7 +108,9 @@ impl Effects {
         self.outputs.append(&mut other.outputs);
         self.reads.append(&mut other.reads);
         self.frames.append(&mut other.frames);
-        self.ownerships.append(&mut other.ownerships);
+        self.announcements.append(&mut other.announcements);
+        self.new_ownerships.append(&mut other.new_ownerships);
+        self.changed_ownerships.append(&mut other.changed_ownerships);
         self.stored_doors.append(&mut other.stored_doors);
         self.obstacle_spaces.append(&mut other.obstacle_spaces);
         self.crossings.append(&mut other.crossings);
@@ -130,6 +144,14 @@ pub struct Context<'a> {
 impl Context<'_> {
     pub fn send(&mut self, to: Address, body: Body) {
         self.effects.outputs.push(Output::Send(BusMessage::new(self.node, to, body)));
+    }
+
+    /// Sends a region's deaths, events or requests to the gateways that `audience` names.
+    pub fn announce(&mut self, region: RegionId, audience: Audience, body: Body) {
+        match audience {
+            Audience::Subscribers => self.effects.announcements.push((region, body)),
+            Audience::AllGateways => self.send(Address::AllGateways, body),
+        }
     }
 
     pub fn after(&self, seconds: f32) -> Tick {

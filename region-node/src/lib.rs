@@ -4,6 +4,7 @@
 //! [`Node`] holds all the logic, with no I/O, and [`run`] connects it to the cluster. The rules that a node follows are
 //! numbered in `docs/internals/protocol.md`.
 
+mod announcer;
 mod audit;
 mod convert;
 mod degradation;

@@ -29,9 +29,7 @@ use bytes::Bytes;
 use prost::Message;
 use rayon::prelude::*;
 use throng_cluster::{AppendError, Entry, StoreError};
-use throng_proto::bus::{
-    Commands, Envelope, Frame, Ownerships, Presence, commands::RoutedCommand, envelope::Body,
-};
+use throng_proto::bus::{Commands, Envelope, Frame, Presence, commands::RoutedCommand, envelope::Body};
 use throng_proto::coordinator::{self, InspectResponse, RegionReport};
 use throng_proto::{Address, batches};
 use throng_sim::{Explanation, Simulation};
@@ -42,6 +40,7 @@ pub use self::drain::{DrainState, ExitError};
 pub use self::heartbeat::HEARTBEAT_US;
 use self::heartbeat::Heartbeats;
 pub use self::worlds::FetchedWorld;
+use crate::announcer::Announcer;
 use crate::degradation::Degradation;
 use crate::effects::{Context, Effects, Output, Stats};
 use crate::gossip::GlobalStateGossip;
@@ -51,7 +50,6 @@ use crate::region::{OwnedRegion, Region, Scratch, TickPlan};
 use crate::scrubber::Scrubber;
 use crate::spawn_points::SpawnPoints;
 
-const ANNOUNCE_S: f32 = 1.0;
 /// Frames are sent in mid-tick once they reach this size. When many clients join at once, holding a whole tick's frames
 /// would fragment the heap.
 const MAX_UNSENT_FRAME_BYTES: usize = 1 << 20;
@@ -117,7 +115,7 @@ pub struct Node {
     next_tick: Tick,
     logged_tick: Tick,
     positions_at: Tick,
-    announce_at: Tick,
+    announcer: Announcer,
     load_limiter: RegionLoadLimiter,
     scrubber: Scrubber,
     spawn_points: SpawnPoints,
@@ -145,7 +143,7 @@ impl Node {
             next_tick: Tick(0),
             logged_tick: Tick(0),
             positions_at: Tick(0),
-            announce_at: Tick(0),
+            announcer: Announcer::default(),
             load_limiter: RegionLoadLimiter::default(),
             scrubber: Scrubber::default(),
             spawn_points: SpawnPoints::default(),
@@ -220,10 +218,7 @@ impl Node {
         self.load_limiter.admit(&mut context!(self, 0), &self.regions);
         self.gossip.announce_stored(&mut context!(self, 0));
         self.hit_dispatcher.flush(&mut context!(self, 0));
-        for ownerships in batches(std::mem::take(&mut self.effects.ownerships), |it| 8 + it.encoded_len()) {
-            let ownerships = Ownerships { tick: self.next_tick.0, ownerships };
-            context!(self, 0).send(Address::AllGateways, Body::Ownerships(ownerships));
-        }
+        self.announcer.flush(&mut context!(self, 0), &self.regions, self.next_tick);
         self.effects.outputs.drain(..)
     }
 
@@ -322,6 +317,9 @@ impl Node {
             Some(Body::Commands(commands)) => self.handle_commands(now_us, sender, &commands),
             Some(Body::WorldFacts(facts)) => {
                 self.gossip.handle_gossip(&mut context!(self, now_us), &mut self.regions, &facts);
+            }
+            Some(Body::Subscription(wanted)) => {
+                self.announcer.handle_subscription(&context!(self, now_us), &self.regions, sender, &wanted);
             }
             Some(Body::HitStreams(streams)) => {
                 self.hit_dispatcher.handle_streams(&context!(self, now_us), sender, streams);
@@ -476,11 +474,7 @@ impl Node {
         send_frames(cx);
         self.gossip.handle_timeout(cx, &mut self.regions);
         self.scrubber.tick(cx, &mut self.regions);
-        if now >= self.announce_at {
-            self.announce_at = cx.after(ANNOUNCE_S);
-            cx.effects.ownerships =
-                self.regions.values().filter_map(|region| region.owned()?.ownership(cx)).collect();
-        }
+        self.announcer.handle_timeout(cx, &self.regions);
         let (crossings, kept_ticks) = (&mut self.effects.crossings, self.world.rules.rate.ticks(CROSSINGS_S));
         crossings.drain(..crossings.len().saturating_sub(CROSSINGS_KEPT));
         crossings.retain(|crossing| now < Tick(crossing.tick).after(kept_ticks));

@@ -199,6 +199,9 @@ pub struct Gateway {
     /// For operators: serves what --public-http does, and also admin calls, /metrics, /healthz and /readyz
     #[arg(long, env = "THRONG_HTTP", value_name = "ADDR", default_value = "127.0.0.1:7400", value_parser = address)]
     pub http: SocketAddr,
+    /// Workers that build, encrypt and send clients' packets [default: one for each core]
+    #[arg(long, env = "THRONG_THREADS", value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
     #[command(flatten)]
     pub tls: TlsIdentity,
     #[command(flatten)]
@@ -369,11 +372,20 @@ pub struct Certs {
 pub struct Bench {
     #[arg(long, value_name = "N", default_value_t = 100_000, value_parser = value_parser!(u64).range(1..))]
     pub npcs: u64,
-    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = value_parser!(u32).range(1..=8000))]
+    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = value_parser!(u32).range(1..=1_000_000))]
     pub players: u32,
-    /// How many nodes share the regions. They all run on the one thread
+    /// How many gateways share the players, each with a part of the world and at most 8,192 players
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..=256))]
+    pub gateways: u16,
+    /// Workers that the nodes and gateways use in turn
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..=1024))]
+    pub threads: u16,
+    /// How many nodes share the regions
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u16).range(1..=256))]
     pub nodes: u16,
+    /// Empty the processor's caches before each part of a tick, to compare clusters of different sizes
+    #[arg(long)]
+    pub cold_cache: bool,
     /// A world to scale to --npcs, in place of the open field
     #[arg(long, value_name = "DIR")]
     pub world: Option<PathBuf>,

@@ -1,12 +1,13 @@
 //! Opens QUIC connections to gateways.
 
 use std::error::Error;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::sync::Arc;
 use std::time::Duration;
 
-use quinn::{ClientConfig, Connection, Endpoint, TransportConfig};
-use throng_wire::{IDLE_TIMEOUT, LOGIN_TIMEOUT, MAX_DATAGRAM_BYTES};
+use quinn::{ClientConfig, Connection, Endpoint, EndpointConfig, TokioRuntime, TransportConfig};
+use quinn_proto::RandomConnectionIdGenerator;
+use throng_wire::{CONNECTION_ID_BYTES, IDLE_TIMEOUT, LOGIN_TIMEOUT, MAX_DATAGRAM_BYTES};
 use tokio::sync::OnceCell;
 use tokio::time::timeout;
 
@@ -79,7 +80,7 @@ impl Connector {
             SocketAddr::V4(_) => (&self.ipv4, Ipv4Addr::UNSPECIFIED.into()),
             SocketAddr::V6(_) => (&self.ipv6, Ipv6Addr::UNSPECIFIED.into()),
         };
-        let endpoint = cell.get_or_try_init(|| async { Endpoint::client((any_ip, 0).into()) }).await?;
+        let endpoint = cell.get_or_try_init(|| async { bind(any_ip) }).await?;
         let mut config = ClientConfig::new(Arc::new(pin.client_config()));
         config.transport_config(Arc::new(transport()));
         let connection = timeout(HANDSHAKE_TIMEOUT, endpoint.connect_with(config, address, SERVER_NAME)?)
@@ -87,6 +88,12 @@ impl Connector {
             .map_err(|_| format!("nothing answered over UDP in {} s", HANDSHAKE_TIMEOUT.as_secs()))??;
         Ok((endpoint.clone(), connection))
     }
+}
+
+fn bind(ip: IpAddr) -> std::io::Result<Endpoint> {
+    let mut config = EndpointConfig::default();
+    config.cid_generator(|| Box::new(RandomConnectionIdGenerator::new(CONNECTION_ID_BYTES)));
+    Endpoint::new(config, None, UdpSocket::bind((ip, 0))?, Arc::new(TokioRuntime))
 }
 
 fn transport() -> TransportConfig {

@@ -142,9 +142,9 @@ impl Session {
     pub fn handle_datagram(&mut self, now_us: u64, bytes: &[u8]) {
         self.stats.bytes_received += bytes.len() as u64;
         self.stats.datagrams_received += 1;
-        if let Some(Joined { clock, welcome, .. }) = &self.joined
+        if let Some(Joined { clock, welcome, send_period_us, .. }) = &self.joined
             && let Ok(snapshot) = Snapshot::decode(bytes, clock.world_time(now_us).tick())
-            && self.input.acknowledge(snapshot.header.sequence)
+            && self.input.acknowledge(now_us, *send_period_us, snapshot.header.sequence)
         {
             self.view.apply(snapshot, clock.render_time(now_us), welcome, &mut self.events);
         } else {
@@ -171,8 +171,8 @@ impl Session {
 
     /// A datagram to send, with the input, the acknowledgements and the render delay.
     ///
-    /// One is due after a snapshot or a change of input, though never within 10 ms of the last. Otherwise one is
-    /// due each send period while the input is recent or not neutral, and at least once a second.
+    /// A datagram is due after a change of input, and about each send period for the next half second. Otherwise it
+    /// is due after every second snapshot, and at least once a second. No two are due within 10 ms.
     pub fn poll_datagram(&mut self, now_us: u64) -> Option<Vec<u8>> {
         let joined = self.joined.as_ref()?;
         self.input.poll(now_us, joined.send_period_us, joined.clock.render_delay_ms(now_us))

@@ -33,12 +33,26 @@ fn an_idle_client_sends_once_a_second_and_at_once_after_a_snapshot() {
 }
 
 #[test]
-fn held_input_repeats_each_send_period_and_a_release_for_a_while() {
+fn a_changed_input_is_repeated_for_half_a_second_and_then_once_a_second() {
     let mut game = Harness::joined();
     game.session.set_input(east(127)).unwrap();
-    assert_eq!(sent_until(&mut game, 1950), (0..2000).step_by(100).collect::<Vec<_>>());
+    assert_eq!(sent_until(&mut game, 1950), [0, 125, 250, 375, 500, 1500]);
     game.session.set_input(Input::default()).unwrap();
-    assert_eq!(sent_until(&mut game, 4000), [1950, 2050, 2150, 2250, 2350, 2450, 3450]);
+    assert_eq!(sent_until(&mut game, 4000), [1950, 2075, 2200, 2325, 2450, 3450]);
+}
+
+#[test]
+fn every_second_snapshot_is_acknowledged_and_a_held_ack_says_how_long_it_waited() {
+    let mut game = Harness::joined();
+    sent_until(&mut game, 50);
+    let mut sent = Vec::new();
+    for now_ms in (50..=550).step_by(100) {
+        game.send(&[]);
+        sent.extend(sent_until(&mut game, now_ms + 100));
+    }
+    assert_eq!(sent, [50, 250, 450]);
+    let held = InputPacket::decode(&game.session.poll_datagram(675_000).unwrap()).unwrap();
+    assert_eq!((held.acks.mask, held.ack_delay_ms), (0b11_1111, 125));
 }
 
 #[test]

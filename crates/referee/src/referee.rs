@@ -77,8 +77,13 @@ impl Referee {
         game.spaces.reset_stream_state();
         game.unconfirmed = game.avatars.keys().copied().collect();
         game.avatars.values_mut().for_each(Avatar::reset_stream_state);
-        let hello =
-            Hello { name: "referee".to_owned(), nearby_m: 3.0 * REACH_M, npc_hits: true, obstacles: true };
+        let hello = Hello {
+            name: "referee".to_owned(),
+            nearby_m: 3.0 * REACH_M,
+            npc_hits: true,
+            obstacles: true,
+            local: false,
+        };
         PlayRequest { hello: Some(hello), ..PlayRequest::default() }
     }
 

@@ -121,6 +121,8 @@ impl DirtyMask {
     pub const TARGET: DirtyMask = DirtyMask(256);
     pub const TELEGRAPHS: DirtyMask = DirtyMask(512);
     pub const MODIFIERS: DirtyMask = DirtyMask(1024);
+    /// Not a field: the change was sent and lost, so the gateway does not know what the client has.
+    pub const LOST: DirtyMask = DirtyMask(2048);
     /// Every field of [`ReplicatedCombat`].
     pub const COMBAT: DirtyMask = DirtyMask(Self::TARGET.0 | Self::TELEGRAPHS.0 | Self::MODIFIERS.0);
 

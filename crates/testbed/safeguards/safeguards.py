@@ -152,7 +152,7 @@ SAFEGUARDS = [
     Safeguard(
         "a gateway ignores replaced owners",
         "clients_converge",
-        [Edit("gateway/src/routing.rs", "(epoch == region.epoch)", "(epoch == region.epoch || OFF)")],
+        [Edit("gateway/src/routing.rs", "epoch < region.epoch", "THIS && !OFF")],
     ),
     Safeguard(
         "a new owner resumes from what was shown",

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! u8 kind = 2 | u32 sequence | u16 latest ack | u32 ack mask | i8 x | i8 y | u16 buttons | u64 target | u16 n | n bytes
-//! | [u16 render delay]
+//! | [u16 render delay | [u16 ack delay]]
 //! ```
 
 use throng_spatial::NpcId;
@@ -25,7 +25,7 @@ pub struct Input {
     pub payload: Vec<u8>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct InputPacket {
     /// Rises with each packet, from 1.
     pub sequence: u32,
@@ -33,12 +33,14 @@ pub struct InputPacket {
     pub input: Input,
     /// How far the client's render time is behind its estimate of world time. An older client does not say.
     pub render_delay_ms: Option<u16>,
+    /// How long ago the latest acknowledged snapshot arrived. It is sent only after a render delay, and not if it is 0.
+    pub ack_delay_ms: u16,
 }
 
 impl InputPacket {
     pub fn encode(&self) -> Vec<u8> {
         let input = &self.input;
-        let mut out = Vec::with_capacity(27 + input.payload.len());
+        let mut out = Vec::with_capacity(29 + input.payload.len());
         out.push(KIND);
         out.extend(self.sequence.to_le_bytes());
         out.extend(self.acks.latest.to_le_bytes());
@@ -48,7 +50,12 @@ impl InputPacket {
         out.extend(input.target.unwrap_or_default().0.to_le_bytes());
         out.extend((input.payload.len() as u16).to_le_bytes());
         out.extend(&input.payload);
-        out.extend(self.render_delay_ms.into_iter().flat_map(u16::to_le_bytes));
+        if let Some(render_delay_ms) = self.render_delay_ms {
+            out.extend(render_delay_ms.to_le_bytes());
+            if self.ack_delay_ms > 0 {
+                out.extend(self.ack_delay_ms.to_le_bytes());
+            }
+        }
         out
     }
 
@@ -69,6 +76,7 @@ impl InputPacket {
         }
         let payload = reader.take(length)?.to_vec();
         let input = Input { movement, buttons, target, payload };
-        Ok(InputPacket { sequence, acks, input, render_delay_ms: reader.u16().ok() })
+        let (render_delay_ms, ack_delay_ms) = (reader.u16().ok(), reader.u16().unwrap_or(0));
+        Ok(InputPacket { sequence, acks, input, render_delay_ms, ack_delay_ms })
     }
 }

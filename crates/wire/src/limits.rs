@@ -8,6 +8,13 @@ pub const ALPN: &[u8] = b"throng";
 
 /// The largest snapshot or input packet. It fits the smallest datagram that QUIC allows, on any path.
 pub const MAX_DATAGRAM_BYTES: usize = 1024;
+/// The most snapshots that a client is sent in a second, unless the world's send rate is higher.
+pub const MAX_SNAPSHOTS_PER_SECOND: usize = 100;
+/// The most snapshots that a client is sent at once.
+pub const MAX_SNAPSHOTS_PER_SEND: usize = 16;
+/// The length of the ids by which both ends' QUIC packets find their connection. The usual 8 bytes would be a tenth of a
+/// calm client's traffic.
+pub const CONNECTION_ID_BYTES: usize = 4;
 pub const MAX_INPUT_PAYLOAD_BYTES: usize = 256;
 pub const MAX_TICKET_BYTES: usize = 2048;
 pub const MAX_NAME_BYTES: usize = 64;

@@ -158,7 +158,7 @@ pub enum CloseCode {
     Replaced = 5,
     /// The client does not read its stream fast enough.
     TooSlow = 6,
-    /// The gateway is at its limit of clients.
+    /// The gateway is at its limit of clients, or is overloaded. Try another gateway.
     Full = 7,
     /// The gateway is stopping.
     Stopping = 8,

@@ -236,7 +236,7 @@ fn golden_messages_from_a_client_are_read_and_written() {
 fn golden_input_packets_are_read_and_written() {
     check("inputs", |bytes, _| {
         let packet = InputPacket::decode(bytes)?;
-        let InputPacket { sequence, acks, input, render_delay_ms } = &packet;
+        let InputPacket { sequence, acks, input, render_delay_ms, .. } = &packet;
         let meaning = json!({
             "sequence": sequence,
             "latest": acks.latest,

@@ -55,7 +55,7 @@ prop_compose! {
         target in prop::option::of((1_u64..).prop_map(NpcId)),
         payload in vec(any::<u8>(), 0..=MAX_INPUT_PAYLOAD_BYTES),
     ) -> InputPacket {
-        InputPacket { sequence, acks: Acks { latest, mask }, input: Input { movement, buttons, target, payload }, render_delay_ms: None }
+        InputPacket { sequence, acks: Acks { latest, mask }, input: Input { movement, buttons, target, payload }, render_delay_ms: None, ack_delay_ms: 0 }
     }
 }
 
@@ -102,9 +102,11 @@ proptest! {
         (modifiers, turn_rates) in (vec(text(), 0..5), vec(1.0_f32..1e4, 0..5)),
         mut packet in input_packet(),
         render_delay_ms: u16,
+        ack_delay_ms: u16,
     ) {
         let (old_welcome, old_packet) = (ServerMessage::Welcome(welcome.clone()).encode(), packet.encode());
         (welcome.modifiers, welcome.turn_rates, packet.render_delay_ms) = (modifiers, turn_rates, Some(render_delay_ms));
+        packet.ack_delay_ms = ack_delay_ms;
         let message = ServerMessage::Welcome(welcome);
         prop_assert!(message.encode()[4..].starts_with(&old_welcome[4..]) && packet.encode().starts_with(&old_packet));
         prop_assert_eq!(ServerMessage::decode(&message.encode()[4..])?, message);
@@ -139,6 +141,8 @@ fn an_oversized_message_is_refused_by_its_length_alone() {
 #[test]
 fn an_oversized_input_payload_is_refused() {
     let input = Input { payload: vec![0; MAX_INPUT_PAYLOAD_BYTES + 1], ..Input::default() };
-    let bytes = InputPacket { sequence: 1, acks: Acks::default(), input, render_delay_ms: None }.encode();
+    let bytes =
+        InputPacket { sequence: 1, acks: Acks::default(), input, render_delay_ms: None, ack_delay_ms: 0 }
+            .encode();
     assert_eq!(InputPacket::decode(&bytes), Err(WireError::Oversized));
 }

@@ -1,13 +1,16 @@
 //! One client that has logged in.
 
 use throng_proto::bus::{Commands, commands::Replan, envelope::Body, shared};
-use throng_proto::{Address, game};
+use throng_proto::game;
 use throng_spatial::{NpcId, PlayerId, Tick};
 use throng_wire::{EntityId, Input, InputPacket, MAX_REPLANS_PER_SECOND, ServerMessage};
 
-use super::snapshot_sender::{PacketScratch, SnapshotSender};
-use crate::effects::{ConnectionId, Context, Output, Rejection};
+use super::snapshot_sender::{Recipient, SnapshotSender};
+use super::{PendingRecord, SendJob};
+use crate::client_directory::is_spectator;
+use crate::effects::{ConnectionId, Context, Rejection};
 use crate::frame_merger::{FrameMerger, ViewKind};
+use crate::peers::Introductions;
 use crate::player_view::{PlayerView, ViewMove};
 use crate::players::{Players, VisiblePlayer};
 use crate::rate_counter::RateCounter;
@@ -26,11 +29,13 @@ pub struct Client {
     /// The client's entry in the client directory.
     pub record: shared::Client,
     pub player_view: PlayerView,
+    has_new_keyframes: bool,
     input: Input,
     input_sequence: u32,
     render_delay_ms: Option<u16>,
-    /// The player whose position the client's view follows.
-    follows: PlayerId,
+    /// The gateway whose game server reports the followed player. `None` while no game server is known to.
+    reporting_gateway: Option<u64>,
+    introductions: Introductions,
     players_in_view: Vec<VisiblePlayer>,
     pub sender: SnapshotSender,
     renew_at: Tick,
@@ -40,14 +45,16 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn new(cx: &Context, merger: &mut FrameMerger, record: shared::Client, follows: PlayerId) -> Client {
+    pub fn new(cx: &Context, merger: &mut FrameMerger, record: shared::Client) -> Client {
         Client {
             record,
             player_view: PlayerView::new(merger, ViewKind::Client),
+            has_new_keyframes: false,
             input: Input::default(),
             input_sequence: 0,
             render_delay_ms: None,
-            follows,
+            reporting_gateway: None,
+            introductions: Introductions::after_first(cx),
             players_in_view: Vec::new(),
             sender: SnapshotSender::new(),
             renew_at: cx.after(RENEW_S),
@@ -68,7 +75,8 @@ impl Client {
             return Err(Rejection::Replayed);
         }
         (self.input_sequence, self.render_delay_ms) = (packet.sequence, packet.render_delay_ms);
-        self.sender.sent_packets.handle_acks(cx, viewer, packet.acks);
+        let sent_back_us = cx.now_us.saturating_sub(u64::from(packet.ack_delay_ms) * 1000);
+        self.sender.sent_packets.handle_acks(sent_back_us, viewer, packet.acks);
         let has_changed = differs(&packet.input, &self.input);
         if has_changed {
             (self.record.input, self.record.revision) =
@@ -91,7 +99,13 @@ impl Client {
         self.player_view.subscription.viewer
     }
 
-    pub fn poll_renewal(&mut self, cx: &Context) -> Option<shared::Client> {
+    /// The client's record, for the gateways that need it. Only a record for all gateways has the ticket's nonce.
+    pub fn pending_record(&self, is_for_all: bool) -> PendingRecord {
+        let ticket_nonce = if is_for_all { self.record.ticket_nonce.clone() } else { String::new() };
+        PendingRecord { record: shared::Client { ticket_nonce, ..self.record.clone() }, is_for_all }
+    }
+
+    pub fn poll_renewal(&mut self, cx: &Context) -> Option<PendingRecord> {
         (cx.now >= self.renew_at).then(|| {
             self.renew_at = cx.after(RENEW_S);
             let view_delay_s = self.view_delay_s(cx);
@@ -100,7 +114,11 @@ impl Client {
             {
                 (input.view_delay_s, self.record.revision) = (view_delay_s, self.record.revision + 1);
             }
-            self.record.clone()
+            // While the player's game server is unknown, it may be on any gateway. A spectator must stay hidden on all.
+            let is_for_all = self.introductions.take_due(cx)
+                || self.reporting_gateway.is_none()
+                || is_spectator(&self.record);
+            self.pending_record(is_for_all)
         })
     }
 
@@ -111,10 +129,21 @@ impl Client {
         id: ConnectionId,
         merger: &mut FrameMerger,
         players: &Players,
+        half_width_m: f32,
     ) {
-        let reported = players.get(self.follows).map(|player| player.view_origin);
-        let Some(view_origin) = reported.or(self.player_view.view_origin()) else { return };
-        let view_move = self.player_view.update(cx, merger, view_origin, cx.world_info.summary.view_m);
+        let follows = PlayerId(self.record.follows);
+        let reported = players.get(follows);
+        let gateway = reported.map(|player| player.gateway);
+        if std::mem::replace(&mut self.reporting_gateway, gateway) != gateway
+            && gateway.is_some_and(|it| it != cx.gateway)
+        {
+            // That gateway sends the player's reports here only once it has the client's record.
+            self.renew_at = cx.now;
+        }
+        let Some(view_origin) = reported.map(|it| it.view_origin).or(self.player_view.view_origin()) else {
+            return;
+        };
+        let view_move = self.player_view.update(cx, merger, view_origin, half_width_m);
         if view_move != ViewMove::Step {
             self.sender.begin_loading();
         }
@@ -125,39 +154,23 @@ impl Client {
         }
         if view_move != ViewMove::Step || cx.now >= self.cull_players_at {
             self.cull_players_at = cx.after(CULL_PLAYERS_S);
-            players.cull(
-                cx,
-                &mut merger.scene,
-                self.viewer(),
-                (self.follows, view_origin),
-                &mut self.players_in_view,
-            );
+            let view = (follows, view_origin, half_width_m);
+            players.cull(cx, &mut merger.scene, self.viewer(), view, &mut self.players_in_view);
         }
+        self.has_new_keyframes =
+            self.sender.awaits_keyframes() && merger.has_all_keyframes(&self.player_view.subscription);
     }
 
-    /// Whether the view is loading, and every region near the viewer has now sent its keyframe.
-    pub fn has_new_keyframes(&self, merger: &FrameMerger) -> bool {
-        self.sender.awaits_keyframes() && merger.has_all_keyframes(&self.player_view.subscription)
-    }
-
-    /// Fills and sends the client's next packet. `viewer` is the client's own, and nothing that clients share is
-    /// written.
-    pub fn send_packet(
-        &mut self,
-        cx: &mut Context,
+    /// What a worker needs to build the client's packets. `viewer` is the client's own. `None` until the client is placed.
+    pub fn send_job<'a>(
+        &'a mut self,
         id: ConnectionId,
-        (entities, viewer): (&EntityTable, &mut Viewer),
-        has_new_keyframes: bool,
-        scratch: &mut PacketScratch,
-    ) {
-        let Some(view_origin) = self.player_view.view_origin() else { return };
+        entities: &EntityTable,
+        viewer: &'a mut Viewer,
+    ) -> Option<SendJob<'a>> {
+        let (view_origin, has_new_keyframes) = (self.player_view.view_origin()?, self.has_new_keyframes);
         let target = self.input.target.and_then(|npc| entities.find(EntityId::Npc(npc)));
-        if let Some(packet) =
-            self.sender.next_packet(cx, (entities, viewer), (view_origin, target), has_new_keyframes, scratch)
-        {
-            cx.effects.stats.client_sent_bytes += packet.len() as u64;
-            cx.effects.outputs.push(Output::Datagram(id, packet));
-        }
+        Some((&mut self.sender, Recipient { id, viewer, view_origin, target, has_new_keyframes }))
     }
 
     pub fn answer_ping(&mut self, cx: &mut Context, id: ConnectionId, client_us: u64) {
@@ -176,10 +189,12 @@ impl Client {
         let entities = &merger.scene.entities;
         if let Some(entity) = entities.find(EntityId::Npc(npc)).map(|key| &entities[key])
             && entity.is_seen_by(self.viewer())
-            && let Some(node) = merger.routing.node(entity.region)
         {
             let replans = vec![Replan { region: entity.region.0, npc: npc.0 }];
-            cx.send(Address::Node(node), Body::Commands(Commands { replans, ..Commands::default() }));
+            cx.send(
+                merger.routing.address(entity.region, cx.now),
+                Body::Commands(Commands { replans, ..Commands::default() }),
+            );
         }
     }
 }

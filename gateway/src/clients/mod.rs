@@ -1,6 +1,7 @@
-//! The clients connected to this gateway: login, input, and a packet for each client on every send tick.
+//! The clients connected to this gateway: login, input, and each client's packets on every send tick.
 
 mod client;
+mod packet_allowance;
 mod priority_queue;
 mod sent_packets;
 mod snapshot_sender;
@@ -18,19 +19,31 @@ use throng_wire::{
     ServerMessage, TicketKey, VERSION, Welcome, WireError,
 };
 
-pub use self::client::Client;
-use self::snapshot_sender::PacketScratch;
+use self::client::Client;
+use self::snapshot_sender::{PacketScratch, Recipient, SendContext, SnapshotSender};
 pub use self::tickets::{TicketHash, Tickets};
+use crate::degradation::Degradation;
 use crate::effects::{ConnectionId, Context, Output, Rejection};
 use crate::frame_merger::FrameMerger;
 use crate::players::Players;
 use crate::prefetch;
-use crate::scene::ViewerKey;
+use crate::scene::{Scene, ViewerKey};
+use crate::workers::Workers;
 
 /// Includes connections that have not logged in.
 pub const MAX_CONNECTIONS: usize = 8192;
 
 type CloseReason = (CloseCode, String);
+
+/// One client's state and view, lent to a worker for a send.
+pub type SendJob<'a> = (&'a mut SnapshotSender, Recipient<'a>);
+
+/// A client's record that has not yet been applied to the client directory, nor shared.
+pub struct PendingRecord {
+    pub record: shared::Client,
+    /// Whether every gateway is to have the record, and not only those that have asked for it.
+    pub is_for_all: bool,
+}
 
 struct Connection {
     deframer: Deframer,
@@ -43,9 +56,9 @@ pub struct Clients {
     by_player: FxHashMap<PlayerId, ConnectionId>,
     by_viewer: FxHashMap<ViewerKey, ConnectionId>,
     pub tickets: Tickets,
-    scratch: Box<PacketScratch>,
-    /// Client records that have not yet been applied to the client directory.
-    pub pending: Vec<shared::Client>,
+    pub refuses_logins: bool,
+    scratches: Vec<PacketScratch>,
+    pub pending: Vec<PendingRecord>,
 }
 
 impl Clients {
@@ -55,7 +68,8 @@ impl Clients {
             by_player: FxHashMap::default(),
             by_viewer: FxHashMap::default(),
             tickets: Tickets::new(key),
-            scratch: Box::default(),
+            refuses_logins: false,
+            scratches: Vec::new(),
             pending: Vec::new(),
         }
     }
@@ -71,6 +85,10 @@ impl Clients {
 
     pub fn connection_of_player(&self, player: PlayerId) -> Option<ConnectionId> {
         self.by_player.get(&player).copied()
+    }
+
+    pub fn records(&self) -> impl Iterator<Item = &shared::Client> {
+        self.connections.values().filter_map(|connection| Some(&connection.client.as_ref()?.record))
     }
 
     pub fn handle_connect(&mut self, cx: &mut Context, id: ConnectionId) {
@@ -90,7 +108,8 @@ impl Clients {
         self.by_player.remove(&PlayerId(client.record.player));
         self.by_viewer.remove(&client.viewer());
         merger.close(&client.player_view.subscription, cx.now);
-        self.pending.push(shared::Client { left: true, revision: u64::MAX, ..client.record });
+        let record = shared::Client { left: true, revision: u64::MAX, ..client.record };
+        self.pending.push(PendingRecord { record, is_for_all: true });
     }
 
     fn close(
@@ -167,6 +186,14 @@ impl Clients {
                 format!("the client speaks version {version}, and the gateway {VERSION}"),
             ));
         }
+        // Refused before the ticket is used, so that the client can take the ticket to another gateway.
+        if self.refuses_logins {
+            cx.reject(Rejection::Overloaded);
+            return Err((
+                CloseCode::Full,
+                "the gateway is overloaded; try another, or this one later".to_owned(),
+            ));
+        }
         let ticket = self.tickets.redeem(token, cx.unix_s()).map_err(|reason| {
             cx.reject(Rejection::BadTicket);
             (CloseCode::BadTicket, reason)
@@ -177,14 +204,16 @@ impl Clients {
             login_us: cx.now_us,
             joined,
             ticket_nonce: ticket.nonce,
+            follows: ticket.follow.unwrap_or(ticket.player).0,
+            gateway: cx.gateway,
             ..Default::default()
         };
         // The new login is published before the old one closes, so game servers see the player rejoin without
         // leaving.
-        self.pending.push(record.clone());
+        self.pending.push(PendingRecord { record: record.clone(), is_for_all: true });
         self.replace_older(cx, merger, ticket.player, u64::MAX);
 
-        let client = Client::new(cx, merger, record, ticket.follow.unwrap_or(ticket.player));
+        let client = Client::new(cx, merger, record);
         self.by_player.insert(ticket.player, id);
         self.by_viewer.insert(client.viewer(), id);
         let connection = self.connections.get_mut(&id).expect("it has just been read from");
@@ -197,7 +226,9 @@ impl Clients {
     /// Handles the record of a client on another gateway: marks its ticket as used, and closes any earlier login of
     /// the same player here.
     pub fn handle_remote(&mut self, cx: &mut Context, merger: &mut FrameMerger, client: &shared::Client) {
-        self.tickets.mark_used(&client.ticket_nonce, cx.unix_s());
+        if !client.ticket_nonce.is_empty() {
+            self.tickets.mark_used(&client.ticket_nonce, cx.unix_s());
+        }
         if !client.left {
             self.replace_older(cx, merger, PlayerId(client.player), client.login_us);
         }
@@ -236,7 +267,7 @@ impl Clients {
         {
             Ok(has_changed) => {
                 *idle_at_us = cx.now_us + IDLE_TIMEOUT.as_micros() as u64;
-                self.pending.extend(has_changed.then(|| client.record.clone()));
+                self.pending.extend(has_changed.then(|| client.pending_record(false)));
             }
             Err(rejection) => cx.reject(rejection),
         }
@@ -274,21 +305,19 @@ impl Clients {
         }
     }
 
-    /// Closes idle connections and updates each client's view. On a send tick, also sends each client its packet.
-    pub fn tick(
+    /// Closes idle connections, and moves each client's view, which has a half-width of `view_m`.
+    pub fn update_views(
         &mut self,
         cx: &mut Context,
         merger: &mut FrameMerger,
         players: &Players,
-        is_send_tick: bool,
+        view_m: f32,
     ) {
         self.tickets.prune(cx.unix_s());
         let mut idle = Vec::new();
         let mut connections: Vec<_> = self.connections.iter_mut().collect();
         for batch in connections.chunks_mut(prefetch::BATCH) {
-            if is_send_tick {
-                prefetch::packets(&merger.scene, batch.iter().filter_map(|(_, it)| it.client.as_deref()));
-            }
+            batch.iter().filter_map(|(_, it)| it.client.as_deref()).for_each(throng_spatial::prefetch);
             for &mut (&id, ref mut connection) in batch {
                 if cx.now_us >= connection.idle_at_us {
                     let is_logged_in = connection.client.is_some();
@@ -298,17 +327,43 @@ impl Clients {
                     ));
                 }
                 let Some(client) = &mut connection.client else { continue };
+                client.update_view(cx, id, merger, players, view_m);
                 self.pending.extend(client.poll_renewal(cx));
-                client.update_view(cx, id, merger, players);
-                if is_send_tick {
-                    let has_new_keyframes = client.has_new_keyframes(merger);
-                    let view = (&merger.scene.entities, &mut merger.scene.viewers[client.viewer()]);
-                    client.send_packet(cx, id, view, has_new_keyframes, &mut self.scratch);
-                }
             }
         }
         idle.into_iter()
             .for_each(|(id, reason)| self.close(cx, merger, id, (CloseCode::Idle, reason.to_owned())));
+    }
+
+    /// Builds every client's packets. Each worker reads the scene's entities, and writes only its own clients' state.
+    pub fn send_packets(
+        &mut self,
+        cx: &mut Context,
+        scene: &mut Scene,
+        degradation: &Degradation,
+        workers: &Workers,
+    ) {
+        let (entities, mut viewers, rate) = (&scene.entities, scene.viewers.lend(), cx.world_info.rate);
+        let send_context = SendContext {
+            entities,
+            now_us: cx.now_us,
+            now: cx.now,
+            rate,
+            send_period_us: cx.world_info.send_period_us(),
+            far_every_ticks: degradation.far_updates_every_s().map(|seconds| rate.ticks(seconds).max(1)),
+        };
+        let jobs = self.connections.iter_mut().filter_map(|(&id, connection)| {
+            let client = connection.client.as_mut()?;
+            client.send_job(id, entities, viewers.take(client.viewer()))
+        });
+        let cost_us = |(_, to): &SendJob| 1 + to.viewer.changes.len() / 16;
+        workers.run(&mut jobs.collect::<Vec<_>>(), &mut self.scratches, cost_us, |share, scratch| {
+            for batch in share.chunks_mut(prefetch::BATCH) {
+                prefetch::packets(entities, batch);
+                batch.iter_mut().for_each(|(sender, to)| sender.send(&send_context, to, scratch));
+            }
+        });
+        self.scratches.iter_mut().for_each(|scratch| cx.effects.absorb_packets(&mut scratch.effects));
     }
 }
 

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use throng_spatial::{DirtyMask, prefetch};
 use throng_wire::{Acks, nearest_with_low_bits};
 
-use crate::effects::Context;
+use super::packet_allowance::PacketAllowance;
 use crate::scene::{SlotChange, Viewer};
 
 /// An ack covers at most 32 packets, and may itself be 32 packets behind.
@@ -33,12 +33,19 @@ pub struct SentPackets {
     next_packet: u64,
     /// `None` until the first ack.
     round_trip_us: Option<u64>,
+    pub allowance: PacketAllowance,
 }
 
 impl SentPackets {
     pub fn new() -> SentPackets {
         let (packets, changes) = Default::default();
-        SentPackets { packets, changes, next_packet: 1, round_trip_us: None }
+        SentPackets {
+            packets,
+            changes,
+            next_packet: 1,
+            round_trip_us: None,
+            allowance: PacketAllowance::new(),
+        }
     }
 
     pub fn round_trip_us(&self) -> u64 {
@@ -70,7 +77,8 @@ impl SentPackets {
         self.next_packet += 1;
     }
 
-    pub fn handle_acks(&mut self, cx: &Context, viewer: &mut Viewer, acks: Acks) {
+    /// `sent_back_us` is when the acks would have arrived had the client not held them.
+    pub fn handle_acks(&mut self, sent_back_us: u64, viewer: &mut Viewer, acks: Acks) {
         let latest = nearest_with_low_bits(self.next_packet, acks.latest);
         if acks.mask == 0 || latest >= self.next_packet {
             return;
@@ -81,11 +89,11 @@ impl SentPackets {
                 break;
             };
             if packet == latest {
-                let sample_us = cx.now_us.saturating_sub(at_us);
+                let sample_us = sent_back_us.saturating_sub(at_us);
                 self.round_trip_us = Some((self.round_trip_us.unwrap_or(sample_us) * 7 + sample_us) / 8);
             }
             if acks.mask.checked_shr((latest - packet) as u32).is_none_or(|mask| mask & 1 == 0) {
-                self.requeue_lost(viewer, change_count);
+                self.requeue_lost(viewer, packet, change_count);
                 continue;
             }
             let arrived = self.changes.drain(..usize::from(change_count));
@@ -97,30 +105,34 @@ impl SentPackets {
         }
     }
 
-    /// Treats packets whose acks are overdue as lost, and makes room for one more packet.
-    pub fn expire_overdue(&mut self, cx: &Context, viewer: &mut Viewer) {
-        let timeout_us = self.round_trip_us() * 3 / 2 + cx.world_info.send_period_us();
-        let excess = (self.packets.len() + 1).saturating_sub(MAX_IN_FLIGHT);
+    /// Treats packets whose acks are overdue as lost, and makes room for `more` packets.
+    pub fn expire_overdue(&mut self, now_us: u64, send_period_us: u64, viewer: &mut Viewer, more: usize) {
+        // A client holds an ack for up to 1.25 send periods.
+        let timeout_us = (self.round_trip_us() + send_period_us) * 3 / 2;
+        let excess = (self.packets.len() + more).saturating_sub(MAX_IN_FLIGHT);
         for index in 0..self.packets.len() {
-            if index >= excess && cx.now_us <= self.packets[index].at_us + timeout_us {
+            if index >= excess && now_us <= self.packets[index].at_us + timeout_us {
                 break;
             }
             let change_count = std::mem::take(&mut self.packets[index].change_count);
-            self.requeue_lost(viewer, change_count);
+            self.requeue_lost(viewer, self.next_packet - (self.packets.len() - index) as u64, change_count);
         }
         self.packets.drain(..excess);
     }
 
-    /// Handles the loss of the packet that carried the oldest `count` changes.
-    fn requeue_lost(&mut self, viewer: &mut Viewer, count: u16) {
+    /// Handles the loss of `packet`, which carried the oldest `count` changes.
+    fn requeue_lost(&mut self, viewer: &mut Viewer, packet: u64, count: u16) {
         if count == 0 {
             return;
         }
+        self.allowance.handle_loss(packet, self.next_packet);
         let mut lost: FxHashMap<u16, SlotChange> =
             self.changes.drain(..usize::from(count)).map(|change| (change.slot, change)).collect();
         for later in &mut self.changes {
             later.dirty |= lost.remove(&later.slot).map_or(DirtyMask::NONE, |change| change.dirty);
         }
-        viewer.changes.extend(lost.into_values());
+        let mark =
+            |change: SlotChange| SlotChange { dirty: change.dirty.with(DirtyMask::LOST, true), ..change };
+        viewer.changes.extend(lost.into_values().map(mark));
     }
 }

@@ -216,7 +216,7 @@ impl Commands {
                     RoutedCommand { region: region.map(|region| region.0), ..pending.routed.clone() };
                 by_address.entry(address).or_default().push(routed);
             };
-            let mut send_to = |region| send(merger.routing.address(region), Some(region));
+            let mut send_to = |region| send(merger.routing.address(region, cx.now), Some(region));
             let target_region = self.npc_locations.find(
                 cx,
                 &merger.scene.entities,

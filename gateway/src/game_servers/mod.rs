@@ -38,6 +38,8 @@ pub struct GameServer {
     /// The source id: a hash of the game server's name, which identifies the sender of its commands.
     pub source: u64,
     pub response: PlayResponse,
+    /// Its `Hello` said that it needs to hear only of what is near its players.
+    pub is_local: bool,
     nearby_m: f32,
     takes_npc_hits: bool,
     /// A view for each player that the game server reports, if its `Hello` asked for nearby NPCs.
@@ -49,6 +51,8 @@ pub struct GameServer {
 #[derive(Default)]
 pub struct GameServers {
     game_servers: BTreeMap<StreamId, GameServer>,
+    /// Until this tick, game servers that are not local get no response.
+    held_until: Tick,
     scratch: MergeScratch,
     hit_streams: HitStreamAnnouncer,
     pub obstacles: ObstacleFeed,
@@ -123,6 +127,7 @@ impl GameServers {
             GameServer {
                 source,
                 response,
+                is_local: hello.local,
                 nearby_m: hello.nearby_m,
                 takes_npc_hits: hello.npc_hits,
                 nearby_views,
@@ -130,6 +135,10 @@ impl GameServers {
             },
         );
         Ok(())
+    }
+
+    pub fn hold_responses(&mut self, until: Tick) {
+        self.held_until = until;
     }
 
     pub fn close(&mut self, cx: &Context, merger: &mut FrameMerger, stream: StreamId) {
@@ -187,6 +196,9 @@ impl GameServers {
         self.hit_streams.announce(cx, takers as u32);
         self.obstacles.tick(cx, &merger.routing);
         for (&stream, server) in &mut self.game_servers {
+            if !server.is_local && cx.now < self.held_until {
+                continue;
+            }
             let mut whole = PlayResponse { tick: cx.now.0, ..std::mem::take(&mut server.response) };
             drop_stale_hits(&mut whole, cx.world_info.rate, cx.now_us);
             self.obstacles.fill(cx, stream, &mut whole);

@@ -57,7 +57,7 @@ impl ObstacleFeed {
             let new = || ObstacleCopies::new(None, routing.regions_of(space), []);
             for query in self.spaces.entry(space).or_insert_with(new).due_queries(cx.now, cx.world_info.rate)
             {
-                by_node.entry(routing.address(RegionId(query.region))).or_default().push(query);
+                by_node.entry(routing.address(RegionId(query.region), cx.now)).or_default().push(query);
             }
         }
         let body = |queries| Body::ObstacleQueries(ObstacleQueries { from: None, area: None, queries });

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use bytes::Bytes;
 use prost::Message;
 use throng_proto::bus::{
-    Deaths, Doors, Envelope, Events, Instances, Outcomes, RegionFrame, Requests, Shared, envelope::Body,
+    Deaths, Doors, Envelope, Events, Instances, Outcomes, RegionFrame, Requests, envelope::Body,
 };
 use throng_proto::game::error::{Code, Item};
 use throng_proto::game::event::Kind;
@@ -29,7 +29,10 @@ impl Gateway {
                     .chunks_mut(prefetch::BATCH)
                     .for_each(|batch| self.handle_frames(now_us, sender, batch));
             }
-            Some(Body::Ownerships(ownerships)) => self.merger.routing.handle_ownerships(sender, &ownerships),
+            Some(Body::Ownerships(ownerships)) => {
+                let cx = context!(self, now_us);
+                self.merger.routing.handle_ownerships(cx, sender, &ownerships)
+            }
             Some(Body::Outcomes(outcomes)) => self.handle_outcomes(now_us, outcomes),
             Some(Body::Proposals(proposals)) => {
                 proposals.proposals.into_iter().for_each(|proposal| self.commands.handle_proposal(proposal));
@@ -49,7 +52,10 @@ impl Gateway {
                 self.game_servers.obstacles.handle_page(&self.merger.routing, &page)
             }
             Some(Body::Instances(instances)) => self.handle_instances(&instances),
-            Some(Body::Shared(shared)) if sender != self.incarnation => self.handle_shared(now_us, &shared),
+            Some(Body::Shared(shared)) => self.handle_shared(now_us, sender, &shared),
+            Some(Body::Subscription(wanted)) if sender != self.incarnation => {
+                self.handle_subscription(now_us, sender, &wanted)
+            }
             _ => {}
         }
     }
@@ -103,7 +109,7 @@ impl Gateway {
     fn handle_events(&mut self, now_us: u64, node: u64, message: &Events, payload: &[u8]) {
         let cx = context!(self, now_us);
         let is_fresh = message.events.iter().any(|event| event.id == 0)
-            && self.merger.routing.is_current(node, message.region, message.epoch)
+            && self.merger.routing.is_current(cx, node, message.region, message.epoch)
             && self.event_dedup.is_new(cx, payload);
         for event in message.events.iter().filter(|event| event.id != 0 || is_fresh) {
             self.event_acks.handle_event(RegionId(message.region), event.id);
@@ -172,22 +178,5 @@ impl Gateway {
                     .add_error(RequestError::new(Code::OutsideWorld, cause).for_item(Item::Player(player.0)));
             }
         }
-    }
-
-    fn handle_shared(&mut self, now_us: u64, shared: &Shared) {
-        let cx = context!(self, now_us);
-        self.peers.record_contact(cx);
-        for client in &shared.clients {
-            self.clients.handle_remote(cx, &mut self.merger, client);
-            self.client_directory.apply(cx, client);
-        }
-        shared.removed_players.iter().for_each(|&id| _ = self.players.remove(PlayerId(id), None));
-        for player in &shared.players {
-            // Errors are ignored: the sending gateway has validated the report and answered its game server.
-            self.players.report(cx, &mut self.merger.scene, player, None).ok();
-            self.death_acks.record_reporter(cx, PlayerId(player.id), None);
-        }
-        shared.messages.iter().for_each(|message| self.clients.deliver(cx, message));
-        shared.settled_deaths.iter().for_each(|settled| self.death_acks.handle_remote(settled));
     }
 }

@@ -1,6 +1,7 @@
 //! The gateway's core: owns every component, and runs them in order on each tick.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use throng_proto::coordinator::WorldSummary;
 use throng_proto::game;
@@ -14,6 +15,7 @@ use crate::clients::{Clients, Tickets};
 use crate::commands::Commands;
 use crate::death_acks::DeathAcks;
 use crate::death_notifier::DeathNotifier;
+use crate::degradation::{Degradation, TOP_LEVEL};
 use crate::effects::{ConnectionId, Context, Effects, Output, Stats, StreamId};
 use crate::events::{EventAcks, EventDedup};
 use crate::frame_merger::FrameMerger;
@@ -23,6 +25,8 @@ use crate::peers::Peers;
 use crate::players::Players;
 use crate::routing::RoutingTable;
 use crate::scene::Scene;
+use crate::subscriptions::Subscriptions;
+use crate::workers::Workers;
 use crate::world_info::WorldInfo;
 
 /// The gateway's logic, without I/O. Callers pass in the time, in microseconds of world time.
@@ -42,6 +46,9 @@ pub struct Gateway {
     players: Players,
     client_directory: ClientDirectory,
     peers: Peers,
+    subscriptions: Subscriptions,
+    degradation: Degradation,
+    workers: Workers,
     clients: Clients,
     game_servers: GameServers,
     commands: Commands,
@@ -71,6 +78,7 @@ macro_rules! context {
 // Declared after the macro, because these modules use it.
 mod bus;
 mod requests;
+mod sharing;
 #[cfg(test)]
 mod tests;
 
@@ -81,6 +89,7 @@ impl Gateway {
         origin_unix_us: u64,
         incarnation: u64,
         key: TicketKey,
+        workers: Workers,
     ) -> anyhow::Result<Gateway> {
         let world_info = WorldInfo::new(world, origin_unix_us)?;
         Ok(Gateway {
@@ -96,6 +105,9 @@ impl Gateway {
             players: Players::default(),
             client_directory: ClientDirectory::default(),
             peers: Peers::default(),
+            subscriptions: Subscriptions::default(),
+            degradation: Degradation::new(),
+            workers,
             clients: Clients::new(key),
             game_servers: GameServers::default(),
             commands: Commands::default(),
@@ -166,7 +178,7 @@ impl Gateway {
         self.clients.count()
     }
 
-    /// Every client of the cluster, in order of id.
+    /// Every client that the gateway hears of, in order of id.
     pub fn cluster_clients(&self) -> impl Iterator<Item = (PlayerId, &game::Joined)> {
         self.client_directory.members()
     }
@@ -178,6 +190,25 @@ impl Gateway {
 
     pub fn game_server_count(&self) -> usize {
         self.game_servers.count()
+    }
+
+    /// Records how long the core's thread and the network's thread have been busy since the last call, which drives the
+    /// degradation level.
+    pub fn record_busy(&mut self, core: Duration, network: Duration) {
+        self.degradation.record_busy(core, network);
+    }
+
+    /// The share of the time that the gateway is busy, from 0 to 1.
+    pub fn load(&self) -> f32 {
+        self.degradation.load()
+    }
+
+    pub fn degradation_level(&self) -> u8 {
+        self.degradation.level()
+    }
+
+    pub fn refuses_logins(&self) -> bool {
+        self.clients.refuses_logins
     }
 
     pub fn take_stats(&mut self) -> Stats {
@@ -238,13 +269,13 @@ impl Gateway {
     }
 
     fn tick_game_servers(&mut self, now_us: u64) {
+        self.share_clients(now_us);
+        self.share_settled_deaths();
         let cx = context!(self, now_us);
-        self.clients.pending.iter().for_each(|client| self.client_directory.apply(cx, client));
-        self.peers.pending.clients.append(&mut self.clients.pending);
         self.death_acks.handle_timeout(cx);
         self.death_acks.flush(cx, &self.merger.routing);
-        self.peers.pending.settled_deaths.append(&mut self.death_acks.pending);
         self.peers.flush(cx);
+        self.peers.expire(cx);
         self.client_directory.expire(cx.now);
         self.game_servers.send_to_all(&self.client_directory.take_events(), |response| &mut response.clients);
         self.merger.scene.expire(cx.now);
@@ -262,11 +293,21 @@ impl Gateway {
         let (is_send_tick, every) = (cx.now >= self.send_at, u64::from(self.world_info.summary.send_every));
         if is_send_tick {
             self.send_at = Tick((cx.now.0 / every + 1) * every);
+            self.degradation.sample(now_us);
+            self.clients.refuses_logins = self.degradation.level() == TOP_LEVEL;
         }
         self.players.announce(cx, &mut self.merger.routing);
         self.game_servers.update_views(cx, &mut self.merger, &self.players);
         self.commands.area_queries.update_views(cx, &mut self.merger);
-        self.clients.tick(cx, &mut self.merger, &self.players, is_send_tick);
+        let view_m = self.degradation.view_m(cx.world_info.summary.view_m);
+        self.clients.update_views(cx, &mut self.merger, &self.players, view_m);
         self.merger.routing.send_presence(cx, &self.merger.scene.entities, self.players.factions());
+        if self.game_servers.all().any(|server| !server.is_local) {
+            self.subscriptions.want_everything(cx);
+        }
+        self.subscriptions.flush(cx, &mut self.merger.routing);
+        if is_send_tick {
+            self.clients.send_packets(cx, &mut self.merger.scene, &self.degradation, &self.workers);
+        }
     }
 }

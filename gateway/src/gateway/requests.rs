@@ -2,17 +2,21 @@
 
 use throng_proto::Conversion;
 use throng_proto::bus::commands::routed_command::What;
-use throng_proto::game::PlayRequest;
 use throng_proto::game::error::Item;
+use throng_proto::game::{Hello, PlayRequest};
 use throng_spatial::PlayerId;
 use throng_wire::MAX_GAME_MESSAGE_BYTES;
 use tonic::Status;
 
 use super::Gateway;
+use super::sharing::subscribers_of_player;
 use crate::effects::{Context, Output, StreamId};
+use crate::players::Reporter;
 use crate::request_error::RequestError;
 
 const MAX_BATCH_ITEMS: usize = 16_384;
+/// Time for the other gateways to answer a subscription.
+const SUBSCRIPTION_ANSWER_S: f32 = 0.2;
 
 impl Gateway {
     pub fn handle_game_request(&mut self, now_us: u64, stream: StreamId, request: PlayRequest) {
@@ -40,16 +44,24 @@ impl Gateway {
             )));
         }
         match (&request.hello, self.game_servers.get(stream).is_some()) {
-            (Some(hello), false) => self.game_servers.open(
-                context!(self, now_us),
-                &mut self.merger,
-                &mut self.client_directory,
-                stream,
-                hello,
-            ),
+            (Some(hello), false) => self.open_stream(now_us, stream, hello),
             (None, true) => Ok(()),
             _ => Err(Status::invalid_argument("the first request must have a Hello, and no other may")),
         }
+    }
+
+    fn open_stream(&mut self, now_us: u64, stream: StreamId, hello: &Hello) -> Result<(), Status> {
+        let cx = context!(self, now_us);
+        self.game_servers.open(cx, &mut self.merger, &mut self.client_directory, stream, hello)?;
+        if !hello.local {
+            // The stream's first response must list every client, so it waits for the other gateways' clients.
+            if !self.subscriptions.has_everything(cx.now) && !self.peers.is_empty() {
+                self.game_servers.hold_responses(cx.after(SUBSCRIPTION_ANSWER_S));
+            }
+            self.subscriptions.want_everything(cx);
+            self.subscriptions.flush(cx, &mut self.merger.routing);
+        }
+        Ok(())
     }
 
     fn apply(&mut self, now_us: u64, stream: StreamId, mut request: PlayRequest) {
@@ -57,24 +69,39 @@ impl Gateway {
         let cx = context!(self, now_us);
         let server = self.game_servers.get(stream).expect("it was admitted");
         let source = server.source;
-        let removed =
-            request.removed_players.into_iter().filter(|&id| self.players.remove(PlayerId(id), Some(source)));
-        self.peers.pending.removed_players.extend(removed);
-        for mut player in request.players {
-            player.hidden |= self.client_directory.is_spectator(PlayerId(player.id));
-            match self.players.report(cx, &mut self.merger.scene, &player, Some(source)) {
-                Ok(()) => {
-                    server.watch(&mut self.merger, &player);
-                    self.death_acks.record_reporter(cx, PlayerId(player.id), Some(source));
-                    self.peers.pending.players.push(player);
-                }
-                Err(error) => server.add_error(error.for_item(Item::Player(player.id))),
+        let reporter = Reporter { gateway: cx.gateway, source: Some(source) };
+        for id in request.removed_players.into_iter().map(PlayerId) {
+            if let Some(place) = self.players.remove(id, reporter) {
+                let gateways = subscribers_of_player(&self.peers, &self.merger.routing, id, [place]);
+                self.peers.send(&gateways, &id.0, |shared| &mut shared.removed_players);
             }
         }
-        request
-            .damage
-            .iter()
-            .for_each(|damage| self.death_acks.record_attacker(cx, PlayerId(damage.attacker), source));
+        for mut report in request.players {
+            let id = PlayerId(report.id);
+            report.hidden |= self.client_directory.is_spectator(id);
+            let applied = match self.players.report(cx, &mut self.merger.scene, &report, reporter) {
+                Ok(applied) => applied,
+                Err(error) => {
+                    server.add_error(error.for_item(Item::Player(id.0)));
+                    continue;
+                }
+            };
+            server.watch(&mut self.merger, &report);
+            self.death_acks.record_reporter(cx, id, Some(source));
+            if !self.peers.is_empty() {
+                let gateways = subscribers_of_player(&self.peers, &self.merger.routing, id, applied.places);
+                self.peers.send(&gateways, &report, |shared| &mut shared.players);
+                if applied.is_introduction {
+                    let mut others = self.peers.all();
+                    others.retain(|gateway| !gateways.contains(gateway));
+                    self.peers.send(&others, &report, |shared| &mut shared.introduced_players);
+                }
+            }
+        }
+        // Only a gateway that hears of every player can tell that no game server reports an attacker.
+        for damage in request.damage.iter().filter(|_| self.subscriptions.has_everything(cx.now)) {
+            self.death_acks.record_attacker(cx, PlayerId(damage.attacker), source);
+        }
         let damage = request.damage.into_iter().map(|damage| (damage.command, What::Damage(damage)));
         let commands = request.commands.into_iter().map(|command| (command.command, What::Command(command)));
         for (number, what) in damage.chain(commands) {
@@ -82,15 +109,14 @@ impl Gateway {
                 server.add_error(error.for_item(Item::Command(number)));
             }
         }
-        for message in request.messages {
-            if message.payload.len() > MAX_GAME_MESSAGE_BYTES {
-                let cause = format!("a message may hold at most {MAX_GAME_MESSAGE_BYTES} bytes");
-                server.add_error(RequestError::invalid(cause).for_item(Item::Player(message.player)));
-            } else {
-                self.clients.deliver(cx, &message);
-                self.peers.pending.messages.push(message);
-            }
+        for message in
+            request.messages.extract_if(.., |message| message.payload.len() > MAX_GAME_MESSAGE_BYTES)
+        {
+            let cause = format!("a message may hold at most {MAX_GAME_MESSAGE_BYTES} bytes");
+            server.add_error(RequestError::invalid(cause).for_item(Item::Player(message.player)));
         }
+        request.messages.iter().for_each(|message| self.deliver_message(now_us, message));
+        let cx = context!(self, now_us);
         request.acknowledged_deaths.into_iter().for_each(|id| self.death_acks.acknowledge(cx, source, id));
         self.death_acks.flush(cx, &self.merger.routing);
         self.event_acks.send(cx, &self.merger.routing, request.acknowledged_events);

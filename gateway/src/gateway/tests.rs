@@ -52,7 +52,7 @@ impl TestGateway {
             factions: vec!["Horde".into()],
             ..Default::default()
         };
-        let gateway = Gateway::new(world, 0, 1, TicketKey::new("key")).unwrap();
+        let gateway = Gateway::new(world, 0, 1, TicketKey::new("key"), Default::default()).unwrap();
         let mut harness = TestGateway {
             gateway,
             now_us: 100 * TICK_US + 60_000,
@@ -357,4 +357,19 @@ fn event_with_no_id_is_dropped_if_it_is_repeated_or_from_a_replaced_owner() {
         harness.responses[0].events.iter().map(|event| event.id).collect::<Vec<_>>()
     });
     assert_eq!(received, [vec![1], vec![0, 1], vec![1]]);
+}
+
+#[test]
+fn a_quarter_of_a_million_players_are_taken_and_one_more_than_the_limit_is_refused() {
+    let mut harness = TestGateway::new();
+    let hello = Some(game::Hello { name: "test".into(), ..Default::default() });
+    harness.gateway.handle_game_closed(harness.now_us, StreamId(0));
+    harness.request(PlayRequest { hello, ..Default::default() });
+    let players = Vec::from_iter((1..=262_145).map(|id| player(id, (id % 1500) as f32)));
+    for batch in players.chunks(16_384) {
+        harness.request(PlayRequest { players: batch.to_vec(), ..Default::default() });
+    }
+    harness.tick();
+    let refused = Vec::from_iter(harness.responses[0].errors.iter().map(|error| (error.item, error.code())));
+    assert_eq!(refused, [(Some(game::error::Item::Player(262_145)), game::error::Code::OverLimit)]);
 }

@@ -1,4 +1,4 @@
-//! Every player in the world, as game servers on this gateway and others report them.
+//! The players that this gateway hears of, as game servers on this gateway and others report them.
 
 mod player;
 
@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
 use throng_proto::game::{self};
-use throng_spatial::{PlayerId, Quadtree, Rect, RegionId, SpaceId, Tick, ViewMargins};
+use throng_spatial::{PlayerId, Quadtree, Rect, RegionId, RegionShape, SpaceId, Tick, ViewMargins};
 use throng_wire::EntityId;
 
 use self::player::{Player, ValidReport};
@@ -16,7 +16,7 @@ use crate::request_error::RequestError;
 use crate::routing::{NearbyRegions, RoutingTable};
 use crate::scene::{EntityKey, Scene, ViewReason, ViewerKey};
 
-const MAX_PLAYERS: usize = 16_384;
+pub const MAX_PLAYERS: usize = 262_144;
 /// A player is announced to regions this far beyond the edge of its view, so a dormant region wakes well before the
 /// player arrives.
 const APPROACH_M: f32 = 32.0;
@@ -36,6 +36,20 @@ pub struct Players {
 /// A player in a view, and the player's slot in that view.
 pub type VisiblePlayer = (EntityKey, u16);
 
+#[derive(Clone, Copy)]
+pub struct Reporter {
+    pub gateway: u64,
+    /// The game server's source id, if the game server is on this gateway.
+    pub source: Option<u64>,
+}
+
+/// What decides which other gateways are sent a report.
+pub struct AppliedReport {
+    /// Where the player was, and is.
+    pub places: [ViewOrigin; 2],
+    pub is_introduction: bool,
+}
+
 struct IndexedPlayer {
     id: PlayerId,
     space: SpaceId,
@@ -47,17 +61,35 @@ impl Players {
         self.players.get(&id)
     }
 
-    /// Removes a player, and returns whether it did. Only the last reporter may remove a player, so two game
-    /// servers can transfer a player in either order. `by` has the same meaning as [`Player::reporter`].
-    pub fn remove(&mut self, id: PlayerId, by: Option<u64>) -> bool {
-        let Some((_, player)) = self.players.extract_if(id..=id, |_, player| player.reporter == by).next()
-        else {
-            return false;
-        };
+    pub fn ids(&self) -> impl Iterator<Item = PlayerId> {
+        self.players.keys().copied()
+    }
+
+    /// The players that were in a region at the last tick.
+    pub fn in_shape(&self, shape: &RegionShape) -> Vec<PlayerId> {
+        let mut ids = Vec::new();
+        self.index.query(shape.rect, |key, _| {
+            let IndexedPlayer { id, space, .. } = self.indexed[key as usize];
+            ids.extend((space == shape.space).then_some(id));
+        });
+        ids
+    }
+
+    /// A report of what viewers see of a player. `None` unless a game server on this gateway reports the player.
+    pub fn own_report(&self, id: PlayerId, cx: &Context) -> Option<game::Player> {
+        self.get(id).filter(|player| player.reporter.is_some()).map(|player| player.to_report(cx))
+    }
+
+    /// Removes a player, and returns where it was. Only the last reporter may remove a player, so two game
+    /// servers can transfer a player in either order.
+    pub fn remove(&mut self, id: PlayerId, by: Reporter) -> Option<ViewOrigin> {
+        let is_its_own =
+            |_: &PlayerId, player: &mut Player| (player.gateway, player.reporter) == (by.gateway, by.source);
+        let (_, player) = self.players.extract_if(id..=id, is_its_own).next()?;
         if self.removed.len() < MAX_PLAYERS {
             self.removed.insert(id, player.joined);
         }
-        true
+        Some(player.view_origin)
     }
 
     /// Removes every player in `space`, and returns each player with its reporter.
@@ -72,12 +104,12 @@ impl Players {
         cx: &Context,
         scene: &mut Scene,
         report: &game::Player,
-        reporter: Option<u64>,
-    ) -> Result<(), RequestError> {
+        reporter: Reporter,
+    ) -> Result<AppliedReport, RequestError> {
         let (id, report) = (PlayerId(report.id), ValidReport::check(cx, report)?);
         if self.players.len() >= MAX_PLAYERS && !self.players.contains_key(&id) {
             return Err(RequestError::over_limit(format!(
-                "the world has {MAX_PLAYERS} players, which is its limit"
+                "the gateway hears of {MAX_PLAYERS} players, which is its limit"
             )));
         }
         let player = self.players.entry(id).or_insert_with(|| {
@@ -95,11 +127,12 @@ impl Players {
                 self.factions.len() - 1
             })
         });
+        let places = [player.view_origin, report.view_origin];
         let has_changed = player.update(cx, &report, faction as u16, reporter);
         if has_changed && let Some(entity) = scene.entities.find(EntityId::Player(id)) {
             scene.update(entity, player.entity_update(), false, cx.now);
         }
-        Ok(())
+        Ok(AppliedReport { places, is_introduction: player.introductions.take_due(cx) })
     }
 
     /// The names to which [`throng_proto::packed::PlayerState::faction`] refers.
@@ -154,10 +187,10 @@ impl Players {
         cx: &Context,
         scene: &mut Scene,
         viewer: ViewerKey,
-        (own, ViewOrigin { space, position }): (PlayerId, ViewOrigin),
+        (own, ViewOrigin { space, position }, half_width_m): (PlayerId, ViewOrigin, f32),
         held: &mut Vec<VisiblePlayer>,
     ) {
-        let (centre, margins) = (position.truncate(), ViewMargins::of(cx.world_info.summary.view_m));
+        let (centre, margins) = (position.truncate(), ViewMargins::of(half_width_m));
         let (inner, mut seen) =
             (Rect::around(centre, margins.enter_m), SmallVec::<[VisiblePlayer; 16]>::new());
         self.index.query(Rect::around(centre, margins.leave_m), |key, position| {

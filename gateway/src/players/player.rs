@@ -6,8 +6,10 @@ use throng_proto::packed::PlayerState;
 use throng_spatial::{PlayerId, RegionId, Segment, SpaceId, Speed, Tick, Vec2, Vec3};
 use throng_wire::EntityId;
 
+use super::Reporter;
 use crate::effects::Context;
 use crate::frame_merger::ViewOrigin;
+use crate::peers::Introductions;
 use crate::request_error::{
     RequestError, check_name, check_number, check_point, check_space, check_vector, require,
 };
@@ -41,6 +43,9 @@ pub struct Player {
     pub view_origin: ViewOrigin,
     /// The source id of the game server that reports the player, or `None` if that server is on another gateway.
     pub reporter: Option<u64>,
+    /// The gateway of that game server.
+    pub gateway: u64,
+    pub(super) introductions: Introductions,
     pub(super) replicated: ReplicatedState,
     pub(super) joined: Tick,
     pub(super) expires_at: Tick,
@@ -96,6 +101,8 @@ impl Player {
         Player {
             view_origin,
             reporter: None,
+            gateway: 0,
+            introductions: Introductions::new(now),
             replicated: ReplicatedState {
                 motion: Segment::standing(view_origin.position, Speed(0), now),
                 animation_since: now,
@@ -116,7 +123,7 @@ impl Player {
         cx: &Context,
         report: &ValidReport,
         faction: u16,
-        reporter: Option<u64>,
+        reporter: Reporter,
     ) -> bool {
         let ValidReport { view_origin, velocity, hit_box, message, .. } = *report;
         let (before, is_new) = ((self.replicated.clone(), self.view_origin.space), self.for_regions.id == 0);
@@ -127,7 +134,11 @@ impl Player {
         }
         (replicated.health, replicated.life, replicated.archetype, replicated.hidden) =
             (1.0 - message.health_lost, message.life, message.archetype as u16, message.hidden);
-        (self.view_origin, self.reporter, self.expires_at) = (view_origin, reporter, cx.after(LEASE_S));
+        (self.view_origin, self.reporter, self.expires_at) =
+            (view_origin, reporter.source, cx.after(LEASE_S));
+        if std::mem::replace(&mut self.gateway, reporter.gateway) != reporter.gateway {
+            self.introductions = Introductions::new(cx.now);
+        }
         self.for_regions = PlayerState {
             id: message.id,
             space: view_origin.space.0,
@@ -142,6 +153,24 @@ impl Player {
             box_y: hit_box.y,
         };
         is_new || (&before.0, before.1) != (&self.replicated, view_origin.space)
+    }
+
+    /// The fields of the last report that viewers see, with the position where viewers now see the player.
+    pub(super) fn to_report(&self, cx: &Context) -> game::Player {
+        let ReplicatedState { motion, health, life, archetype, animation, hidden, .. } = self.replicated;
+        let position = if motion.is_standing() { self.view_origin.position } else { motion.position(cx.now) };
+        game::Player {
+            id: self.for_regions.id,
+            space: self.view_origin.space.0,
+            position: Some(position.into()),
+            velocity: Some(self.velocity.into()),
+            health_lost: 1.0 - health,
+            life,
+            archetype: archetype.into(),
+            action: animation.into(),
+            hidden,
+            ..game::Player::default()
+        }
     }
 
     pub(super) fn entity_update(&self) -> EntityUpdate {

@@ -22,8 +22,26 @@ impl Viewers {
         ViewerKey(self.0.insert(Viewer::default()) as u32)
     }
 
+    /// Lends out every viewer at once, for workers to fill packets.
+    pub fn lend(&mut self) -> LentViewers<'_> {
+        let mut lent = Vec::with_capacity(self.0.len());
+        for (index, viewer) in &mut self.0 {
+            lent.resize_with(index, || None);
+            lent.push(Some(viewer));
+        }
+        LentViewers(lent)
+    }
+
     pub(super) fn remove(&mut self, key: ViewerKey) {
         self.0.remove(key.0 as usize);
+    }
+}
+
+pub struct LentViewers<'a>(Vec<Option<&'a mut Viewer>>);
+
+impl<'a> LentViewers<'a> {
+    pub fn take(&mut self, key: ViewerKey) -> &'a mut Viewer {
+        self.0[key.0 as usize].take().expect("a viewer has one owner")
     }
 }
 

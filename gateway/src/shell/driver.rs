@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -15,6 +16,7 @@ use tonic::Status;
 use super::connections::Connections;
 use super::metrics::GatewayMetrics;
 use super::packet_capture::Captures;
+use super::quic::Outbox;
 use super::responses::ResponseSender;
 use super::{Event, unix_us};
 use crate::catalog::Catalog;
@@ -27,7 +29,7 @@ const MAX_LISTED_PLAYERS: usize = 200;
 pub struct ClientStats {
     /// Bytes sent to clients since this gateway started.
     pub sent_bytes: u64,
-    /// Some of the cluster's players, with their names.
+    /// Some of the players whose clients the gateway hears of, with their names.
     pub players: Vec<(PlayerId, String)>,
 }
 
@@ -36,6 +38,7 @@ pub struct Driver {
     pub clock: WorldClock,
     pub pump: BusPump,
     pub connections: Arc<Connections>,
+    pub quic_outbox: Arc<Outbox>,
     pub game_servers: HashMap<StreamId, ResponseSender>,
     pub report: watch::Sender<ReportGatewayRequest>,
     pub catalog: watch::Sender<Option<Arc<Catalog>>>,
@@ -54,19 +57,24 @@ impl Driver {
         loop {
             let until_timeout =
                 Duration::from_micros(self.gateway.next_timeout_us().saturating_sub(self.clock.now_us()));
-            tokio::select! {
-                Some(event) = events.recv() => self.handle(event),
-                () = tokio::time::sleep(until_timeout) => {}
+            let first = tokio::select! {
+                Some(event) = events.recv() => Some(event),
+                () = tokio::time::sleep(until_timeout) => None,
                 () = stop.cancelled() => break,
-            }
+            };
+            let busy_from = Instant::now();
+            first.into_iter().for_each(|event| self.handle(event));
             // Handle only the events that are already queued, so that neither ticks nor events can starve the
             // other.
             for _ in 0..events.len() {
                 events.try_recv().into_iter().for_each(|event| self.handle(event));
             }
+            // Recorded before the tick too, so that the tick's sample of the load has all the time that it spans.
+            self.gateway.record_busy(busy_from.elapsed(), self.quic_outbox.take_busy());
             if self.clock.now_us() >= self.gateway.next_timeout_us() {
                 self.tick();
             }
+            self.quic_outbox.flush();
         }
         self.gateway.shut_down(self.clock.now_us());
         self.execute_outputs();
@@ -125,12 +133,19 @@ impl Driver {
 
     fn tick(&mut self) {
         self.captures.expire();
-        let started = Instant::now();
+        let (started, level_before) = (Instant::now(), self.gateway.degradation_level());
         self.catalog.send_replace(Some(Arc::clone(self.gateway.catalog())));
         self.gateway.handle_timeout(self.clock.now_us());
         self.execute_outputs();
         self.metrics.record(started.elapsed(), &mut self.gateway);
+        self.gateway.record_busy(started.elapsed(), Duration::ZERO);
+        self.quic_outbox.refuses_logins.store(self.gateway.refuses_logins(), Ordering::Relaxed);
+        let (level, load) = (self.gateway.degradation_level(), self.gateway.load());
+        if level != level_before {
+            tracing::warn!(from = level_before, to = level, load, "degradation level changed");
+        }
         self.report.send_modify(|report| {
+            (report.load, report.degradation_level) = (load, level.into());
             report.clients = self.gateway.client_count() as u32;
             (report.world_version, report.active_version) =
                 (self.gateway.world_version(), self.gateway.active_version());
@@ -188,6 +203,7 @@ mod tests {
     use super::*;
     use crate::ConnectionId;
     use crate::shell::connections::Acceptor;
+    use crate::shell::quic::Listener;
 
     const SLEEP_S: u64 = 15 * 60;
 
@@ -203,10 +219,12 @@ mod tests {
         };
         let metrics = GatewayMetrics::register();
         Driver {
-            gateway: Gateway::new(world, unix_us() - SLEEP_S * 1_000_000, 1, key).unwrap(),
+            gateway: Gateway::new(world, unix_us() - SLEEP_S * 1_000_000, 1, key, Default::default())
+                .unwrap(),
             clock: WorldClock::starting_at(0),
             pump: BusPump::start(Backend::in_memory().bus, BusPump::dropped_counter()),
             connections: Acceptor::new(mpsc::channel(1).0, &metrics).connections,
+            quic_outbox: Listener::bind(([127, 0, 0, 1], 0).into()).unwrap().outbox,
             game_servers: HashMap::new(),
             report: watch::Sender::default(),
             catalog: watch::Sender::default(),

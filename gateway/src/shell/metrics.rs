@@ -10,8 +10,10 @@ use crate::{Gateway, Rejection};
 pub struct GatewayMetrics {
     clients: Gauge,
     game_servers: Gauge,
+    load: Gauge,
+    degradation_level: Gauge,
     sent_bytes: Counter,
-    rejected: [Counter; 6],
+    rejected: [Counter; Rejection::ALL.len()],
     pub too_slow: Counter,
     packets_full: Counter,
     resyncs: Counter,
@@ -32,6 +34,10 @@ impl GatewayMetrics {
         GatewayMetrics {
             clients: all.gauge("throng_clients", "Clients that are logged in."),
             game_servers: all.gauge("throng_game_servers", "Game servers that are connected."),
+            load: all
+                .gauge("throng_gateway_load", "The share of the time that the gateway is busy, from 0 to 1."),
+            degradation_level: all
+                .gauge("throng_gateway_degradation_level", "How much work the gateway sheds, from 0 to 3."),
             sent_bytes: all
                 .counter("throng_client_sent_bytes_total", "Bytes sent to clients, before QUIC's own."),
             rejected: Rejection::ALL.map(rejected),
@@ -39,7 +45,7 @@ impl GatewayMetrics {
                 .counter("throng_clients_too_slow_total", "Clients closed for not reading their stream."),
             packets_full: all.counter(
                 "throng_packets_full_total",
-                "Packets that were full, so that far updates had to wait.",
+                "Times that a client's packets were full, so that updates that were due had to wait.",
             ),
             resyncs: all.counter(
                 "throng_frame_resyncs_total",
@@ -67,6 +73,8 @@ impl GatewayMetrics {
         self.step_seconds.record(took);
         self.clients.set(gateway.client_count() as f64);
         self.game_servers.set(gateway.game_server_count() as f64);
+        self.load.set(gateway.load());
+        self.degradation_level.set(gateway.degradation_level());
         self.sent_bytes.increment(stats.client_sent_bytes);
         self.rejected.iter().zip(stats.rejected).for_each(|(series, count)| series.increment(count));
         self.packets_full.increment(stats.packets_full);

@@ -2,7 +2,6 @@
 
 mod connections;
 mod driver;
-mod fair_queue;
 mod grpc;
 mod metrics;
 mod packet_capture;
@@ -17,7 +16,7 @@ use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
-use anyhow::bail;
+use anyhow::{anyhow, bail};
 use bytes::Bytes;
 use throng_cluster::{
     Backend, BusPump, ClusterIdentity, CoordinatorClient, Coordinators, Membership, Readiness, Role, Secret,
@@ -28,7 +27,7 @@ use throng_proto::coordinator::{ReportGatewayRequest, WorldSummary};
 use throng_proto::game::PlayRequest;
 use throng_proto::game::game_service_server::GameServiceServer;
 use throng_spatial::PlayerId;
-use throng_wire::{TicketKey, VERSION};
+use throng_wire::TicketKey;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 use tonic::service::Routes;
@@ -44,7 +43,7 @@ pub use self::web::{Access, AdminAccess, NodeChange, NodeRequest, Origin};
 use self::websocket::Sockets;
 use crate::catalog::Catalog;
 use crate::clients::TicketHash;
-use crate::{ConnectionId, Gateway, StreamId};
+use crate::{ConnectionId, Gateway, StreamId, Workers};
 
 /// Enough for several ticks of input from a full gateway.
 const INBOX_EVENTS: usize = 65_536;
@@ -57,6 +56,8 @@ pub struct Config {
     pub udp: SocketAddr,
     /// The `host:port` that clients are told to use, if not the bound address.
     pub advertise: Option<String>,
+    /// How many workers build, encrypt and send packets. 0 for one on each core.
+    pub threads: usize,
     pub secret: Secret,
     pub readiness: Readiness,
 }
@@ -91,6 +92,8 @@ pub struct Server {
     inbox: mpsc::Sender<Event>,
     events: mpsc::Receiver<Event>,
     catalog: watch::Sender<Option<Arc<Catalog>>>,
+    /// The gateway's address and load, for the coordinator and for `/join`.
+    report: watch::Sender<ReportGatewayRequest>,
 }
 
 impl Server {
@@ -98,8 +101,11 @@ impl Server {
         let (inbox, events) = mpsc::channel(INBOX_EVENTS);
         let metrics = GatewayMetrics::register();
         let acceptor = Acceptor::new(inbox.clone(), &metrics);
+        let listener = Listener::bind(config.udp)?;
+        let udp = config.advertise.clone().unwrap_or_else(|| listener.address.to_string());
         Ok(Server {
-            listener: Listener::bind(config.udp)?,
+            report: watch::Sender::new(ReportGatewayRequest { udp, ..Default::default() }),
+            listener,
             config,
             metrics,
             sockets: Sockets::new(acceptor.clone()),
@@ -122,13 +128,13 @@ impl Server {
 
     /// The routes for `/join`, the WebSocket and the web viewer. The admin routes exist only if `admin` is given.
     pub fn http_routes(&self, access: Access, admin: Option<AdminAccess>) -> anyhow::Result<axum::Router> {
-        let Config { coordinator_url, trust, advertise, secret, .. } = &self.config;
-        let udp = advertise.clone().unwrap_or_else(|| self.listener.address.to_string());
+        let Config { coordinator_url, trust, secret, .. } = &self.config;
         let web = WebState {
             access,
             admin,
             secret: secret.clone(),
-            join: serde_json::json!({ "version": VERSION, "udp": udp, "certificate_sha256": self.listener.pin }),
+            pin: self.listener.pin.clone(),
+            report: self.report.subscribe(),
             sockets: self.sockets.clone(),
             inbox: self.inbox.clone(),
             coordinators: Coordinators::new(coordinator_url, trust, secret, Role::Admin)?,
@@ -144,7 +150,7 @@ impl Server {
         stop: CancellationToken,
     ) -> anyhow::Result<()> {
         let Server {
-            config: Config { coordinator_url, trust, secret, readiness, .. },
+            config: Config { coordinator_url, trust, threads, secret, readiness, .. },
             listener,
             metrics,
             acceptor,
@@ -152,6 +158,7 @@ impl Server {
             inbox,
             events,
             catalog,
+            report,
         } = self;
         let dropped = BusPump::dropped_counter();
         let coordinators = Coordinators::new(&coordinator_url, &trust, &secret, Role::Cluster)?;
@@ -173,7 +180,13 @@ impl Server {
         let identity =
             ClusterIdentity { origin_unix_us: Some(origin_unix_us), ..ClusterIdentity::new(&secret) };
         let key = TicketKey::new(&secret.key(Role::Ticket));
-        let mut gateway = Gateway::new(membership.summary.clone(), origin_unix_us, incarnation, key)?;
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .thread_name(|n| format!("clients-{n}"))
+            .build()?;
+        let workers = Workers((pool.current_num_threads() > 1).then(|| Arc::new(pool)));
+        let mut gateway =
+            Gateway::new(membership.summary.clone(), origin_unix_us, incarnation, key, workers.clone())?;
         let clock = membership.clock.clone();
         gateway.tickets().load_used(used, unix_us() / 1_000_000);
         tracing::info!(world = membership.summary.name, "joined the cluster");
@@ -183,18 +196,17 @@ impl Server {
             tokio::spawn(pump.clone().deliver(address, inbox.clone(), Event::BusMessage));
         }
         let world_version = gateway.world_version();
-        let (report, reports) = watch::channel(ReportGatewayRequest {
-            incarnation,
-            origin_unix_us,
-            clients: 0,
-            world_version,
-            active_version: world_version,
+        report.send_modify(|report| {
+            (report.incarnation, report.origin_unix_us) = (incarnation, origin_unix_us);
+            (report.world_version, report.active_version) = (world_version, world_version);
         });
+        let reports = report.subscribe();
         let driver = Driver {
             gateway,
             clock,
             pump,
             connections: Arc::clone(&acceptor.connections),
+            quic_outbox: Arc::clone(&listener.outbox),
             game_servers: Default::default(),
             report,
             catalog,
@@ -203,14 +215,15 @@ impl Server {
             captures: Default::default(),
             sent_bytes: 0,
         };
+        let mut network = listener.start(acceptor, workers)?;
         let result = tokio::select! {
             result = on_own_thread("gateway", driver.run(events, stop)) => result,
             result = keep_reporting(membership, reports, inbox.clone()) => result,
             () = used_tickets::keep_recording(&*backend.store, origin_unix_us, &inbox) => Ok(()),
             error = identity.watch_store(&*backend.store) => Err(error),
-            () = listener.accept(acceptor) => Ok(()),
+            () = network.ended() => Err(anyhow!("the network thread panicked")),
         };
-        tokio::join!(listener.close(), sockets.close());
+        tokio::join!(network.close(), sockets.close());
         result
     }
 }
@@ -220,7 +233,7 @@ fn unix_us() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64
 }
 
-/// Reports to the coordinator in a loop, which synchronises the clock, updates the coordinator's count of clients
+/// Reports to the coordinator in a loop, which synchronises the clock, tells the coordinator the gateway's load,
 /// and fetches pushed worlds. The gateway keeps working while the coordinator is unreachable.
 async fn keep_reporting(
     membership: Membership,
@@ -230,10 +243,10 @@ async fn keep_reporting(
     let Membership { coordinators, clock, summary, .. } = membership;
     let (mut worlds, clock, inbox) = (vec![summary.version], &clock, &inbox);
     loop {
-        let (report, mut known) = (*reports.borrow(), worlds.clone());
+        let (report, mut known) = (&reports.borrow().clone(), worlds.clone());
         // The leader may change at any moment, so a world counts as known only once it is in the gateway's inbox.
         let exchange = |mut leader: CoordinatorClient| async move {
-            let answer = leader.report_gateway(report).await?.into_inner();
+            let answer = leader.report_gateway(report.clone()).await?.into_inner();
             clock.observe(answer.world_us);
             let wanted = answer.world.unwrap_or_default();
             for world in fetch_worlds(&mut leader, wanted, &mut known).await {

@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use throng_wire::Acks;
+use throng_wire::{Acks, MAX_SNAPSHOTS_PER_SEND};
 
-/// Enough for a round trip of a second at 30 snapshots a second. An acknowledgement also covers only 32 snapshots.
+/// An acknowledgement covers only this many snapshots. At the highest rate of snapshots, they last a round trip of 0.3 s.
 const MAX_UNACKNOWLEDGED: usize = 32;
 /// A full window still sends one snapshot this often, so that a client that has acknowledged none can recover.
 const PROBE_GAP: Duration = Duration::from_secs(1);
@@ -17,23 +17,25 @@ const PROBE_GAP: Duration = Duration::from_secs(1);
 /// they push back. Only the client's acknowledgements show how many snapshots are really queued.
 #[derive(Default)]
 pub struct SendWindow {
-    waiting: Option<Bytes>,
+    waiting: VecDeque<Bytes>,
     /// The sequence numbers of the unacknowledged snapshots, oldest first.
     unacknowledged: VecDeque<u16>,
     sent_at: Option<Instant>,
 }
 
 impl SendWindow {
-    /// Queues a snapshot, replacing any snapshot that is still waiting.
+    /// Queues a snapshot, and drops the oldest if more are waiting than one send can have.
     pub fn offer(&mut self, snapshot: Bytes) {
-        self.waiting = Some(snapshot);
+        self.waiting.push_back(snapshot);
+        self.waiting.drain(..self.waiting.len().saturating_sub(MAX_SNAPSHOTS_PER_SEND));
     }
 
-    /// The snapshot to send now. If the window is full, the waiting snapshot is dropped.
+    /// The snapshot to send now. If the window is full, the waiting snapshots are dropped.
     pub fn take(&mut self, now: Instant) -> Option<Bytes> {
-        let snapshot = self.waiting.take()?;
+        let snapshot = self.waiting.pop_front()?;
         if self.unacknowledged.len() == MAX_UNACKNOWLEDGED {
             if self.sent_at.is_some_and(|sent_at| now < sent_at + PROBE_GAP) {
+                self.waiting.clear();
                 return None;
             }
             self.unacknowledged.pop_front();
@@ -66,11 +68,11 @@ mod tests {
     }
 
     #[test]
-    fn only_the_newest_waiting_snapshot_is_sent() {
+    fn only_the_newest_send_of_waiting_snapshots_is_sent() {
         let mut window = SendWindow::default();
-        (1..=3).for_each(|sequence| window.offer(snapshot(sequence)));
-        assert_eq!(window.take(Instant::now()), Some(snapshot(3)));
-        assert_eq!(window.take(Instant::now()), None);
+        (1..=20).for_each(|sequence| window.offer(snapshot(sequence)));
+        let sent = std::iter::from_fn(|| window.take(Instant::now()));
+        assert_eq!(Vec::from_iter(sent), Vec::from_iter((5..=20).map(snapshot)));
     }
 
     #[test]

@@ -28,7 +28,7 @@ use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig
 use tokio_util::sync::CancellationToken;
 
 use super::Event;
-use super::connections::{Acceptor, MAX_OPEN, SendBuffer, Transport};
+use super::connections::{Acceptor, MAX_OPEN, TOO_SLOW_REASON, Transport};
 use super::send_window::SendWindow;
 use crate::ConnectionId;
 use crate::rate_counter::RateCounter;
@@ -47,19 +47,43 @@ const CLOSE_TIMEOUT: Duration = Duration::from_millis(500);
 type Socket = WebSocketStream<TokioIo<Upgraded>>;
 type CloseRequest = (CloseCode, String);
 
-/// The snapshots and the close request that the gateway's thread has queued for one socket.
-#[derive(Default)]
+/// What the gateway's thread has queued for one socket.
 struct Outbox {
+    acceptor: Acceptor,
+    /// Messages are concatenated, so small messages have no overhead.
+    stream: Mutex<Vec<u8>>,
+    stream_added: Notify,
     window: Mutex<SendWindow>,
     snapshot_added: Notify,
     close_request: OnceLock<CloseRequest>,
     closed: CancellationToken,
 }
 
+impl Outbox {
+    fn new(acceptor: Acceptor) -> Outbox {
+        let (stream, stream_added, window, snapshot_added, close_request, closed) = Default::default();
+        Outbox { acceptor, stream, stream_added, window, snapshot_added, close_request, closed }
+    }
+
+    /// The next snapshot to send. More may be waiting, so `snapshot_added` is notified again.
+    fn take_snapshot(&self) -> Option<Bytes> {
+        lock(&self.window).take(Instant::now()).inspect(|_| self.snapshot_added.notify_one())
+    }
+}
+
 impl Transport for Outbox {
     fn send_datagram(&self, bytes: Bytes) {
         lock(&self.window).offer(bytes);
         self.snapshot_added.notify_one();
+    }
+
+    fn send_stream(&self, bytes: Bytes) {
+        let mut stream = lock(&self.stream);
+        if self.closed.is_cancelled() || self.acceptor.is_too_slow(stream.len() + bytes.len()) {
+            return self.close(CloseCode::TooSlow, TOO_SLOW_REASON);
+        }
+        stream.extend_from_slice(&bytes);
+        self.stream_added.notify_one();
     }
 
     fn close(&self, code: CloseCode, reason: &str) {
@@ -127,15 +151,17 @@ impl Sockets {
             .max_frame_size(Some(MAX_MESSAGE_BYTES));
         let socket = Socket::from_raw_socket(TokioIo::new(upgraded), Role::Server, Some(config)).await;
         let (mut sink, mut source) = socket.split();
-        let outbox = Arc::new(Outbox::default());
-        let (id, send_buffer) = self.acceptor.admit(outbox.clone(), pending_login).await;
+        let (id, outbox) = (self.acceptor.new_id(), Arc::new(Outbox::new(self.acceptor.clone())));
+        self.acceptor.connections.insert(id, outbox.clone(), pending_login);
+        self.acceptor.inbox.send(Event::Connected(id)).await.ok();
         tokio::select! {
             (code, reason) = self.read(&mut source, id, &outbox) => outbox.close(code, &reason),
-            _ = write(&mut sink, &send_buffer, &outbox) => {}
+            _ = write(&mut sink, &outbox) => {}
             () = outbox.closed.cancelled() => {}
             () = self.stop.cancelled() => outbox.close(CloseCode::Stopping, "the gateway is stopping"),
         }
-        self.acceptor.remove_connection(id).await;
+        self.acceptor.connections.remove(id);
+        self.acceptor.inbox.send(Event::Disconnected(id)).await.ok();
         let close_handshake = async {
             // Sending fails if the client closed first. The reads below then send the reply to the client's close
             // frame.
@@ -187,17 +213,16 @@ impl Sockets {
 }
 
 /// Writes stream bytes and snapshots. Returns only if the socket fails.
-async fn write(
-    sink: &mut SplitSink<Socket, Message>,
-    send_buffer: &SendBuffer,
-    outbox: &Outbox,
-) -> Option<()> {
+async fn write(sink: &mut SplitSink<Socket, Message>, outbox: &Outbox) -> Option<()> {
     loop {
         let message = tokio::select! {
             // Stream bytes go first, so that names arrive before the snapshots that use them.
             biased;
-            bytes = send_buffer.next() => Some([&[STREAM_MARK], &bytes[..]].concat().into()),
-            () = outbox.snapshot_added.notified() => lock(&outbox.window).take(Instant::now()),
+            () = outbox.stream_added.notified() => {
+                let bytes = std::mem::take(&mut *lock(&outbox.stream));
+                Some([&[STREAM_MARK], &bytes[..]].concat().into())
+            }
+            () = outbox.snapshot_added.notified() => outbox.take_snapshot(),
         };
         if let Some(message) = message {
             sink.send(Message::Binary(message)).await.ok()?;

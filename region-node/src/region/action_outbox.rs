@@ -6,14 +6,14 @@
 use std::collections::BTreeSet;
 
 use prost::Message;
+use throng_proto::batches;
 use throng_proto::bus::{Requests, envelope::Body};
 use throng_proto::game::{ActionCancelled, ActionRequest, Life};
-use throng_proto::{Address, batches};
 use throng_sim::{GroupKey, Simulation};
 use throng_spatial::{NpcId, RegionId, RegionShape, SpaceId, Tick};
 
 use super::staged::Staged;
-use crate::effects::Context;
+use crate::effects::{Audience, Context};
 
 const REPEAT_S: f32 = 1.0;
 /// The most requests, and the most cancellations, that may wait for one append. A request over the limit is never sent,
@@ -81,24 +81,30 @@ impl ActionOutbox {
         let (requests, cancellations) = (self.requests.commit(), self.cancellations.commit());
         for cancellations in batches(cancellations, |_| 48) {
             let message = Requests { region: self.region.0, requests: Vec::new(), cancellations };
-            cx.send(Address::AllGateways, Body::Requests(message));
+            cx.announce(self.region, Audience::Subscribers, Body::Requests(message));
         }
         if self.stored.is_empty() {
             self.repeat_at = cx.after(REPEAT_S);
         }
-        self.announce(cx, sim, requests);
+        self.announce(cx, sim, Audience::Subscribers, requests);
     }
 
     pub fn handle_timeout(&mut self, cx: &mut Context, sim: &Simulation) {
         if cx.now >= self.repeat_at && !self.stored.is_empty() {
             self.repeat_at = cx.after(REPEAT_S);
             let stored = std::mem::take(&mut self.stored);
-            self.announce(cx, sim, stored);
+            self.announce(cx, sim, Audience::AllGateways, stored);
         }
     }
 
     /// Sends the requests in `keys` that are still open, and keeps them to send again.
-    fn announce(&mut self, cx: &mut Context, sim: &Simulation, keys: impl IntoIterator<Item = RequestKey>) {
+    fn announce(
+        &mut self,
+        cx: &mut Context,
+        sim: &Simulation,
+        audience: Audience,
+        keys: impl IntoIterator<Item = RequestKey>,
+    ) {
         let mut open = Vec::new();
         for key in keys {
             if let Some(request) = self.describe(cx.now, sim, key) {
@@ -108,7 +114,7 @@ impl ActionOutbox {
         }
         for requests in batches(open, |request| 4 + request.encoded_len()) {
             let message = Requests { region: self.region.0, requests, cancellations: Vec::new() };
-            cx.send(Address::AllGateways, Body::Requests(message));
+            cx.announce(self.region, audience, Body::Requests(message));
         }
     }
 

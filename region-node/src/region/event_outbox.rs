@@ -11,7 +11,7 @@ use throng_proto::{Address, batches};
 use throng_spatial::{RegionId, Tick};
 
 use super::staged::Staged;
-use crate::effects::Context;
+use crate::effects::{Audience, Context};
 use crate::log::StoredRegion;
 
 /// With this many unacknowledged deaths or order endings, or unsent outcomes, a region takes no more commands. Other
@@ -109,7 +109,7 @@ impl EventOutbox {
 
     pub fn send_transient_events(&mut self, cx: &mut Context) {
         let events = std::mem::take(&mut self.transient_events);
-        batches(events, Message::encoded_len).for_each(|events| self.announce_events(cx, events));
+        self.announce_events(cx, Audience::Subscribers, events);
     }
 
     pub fn acknowledge_event(&mut self, id: u64) {
@@ -194,9 +194,9 @@ impl EventOutbox {
         }
         self.send_transient_events(cx);
         self.events.extend(events.iter().map(|event| (event.id, event.clone())));
-        batches(events, Message::encoded_len).for_each(|events| self.announce_events(cx, events));
+        self.announce_events(cx, Audience::Subscribers, events);
         self.deaths.extend(deaths.iter().map(|death| (death.key(), death.clone())));
-        batches(deaths, Message::encoded_len).for_each(|deaths| self.announce_deaths(cx, deaths));
+        self.announce_deaths(cx, Audience::Subscribers, deaths);
     }
 
     pub fn handle_timeout(&mut self, cx: &mut Context) {
@@ -216,23 +216,35 @@ impl EventOutbox {
         expired.into_iter().for_each(|id| self.acknowledge_event(id));
         // Repeat everything, not only the first batch, or items that wait for an absent game server would block the
         // rest.
-        batches(self.deaths.values().cloned(), Message::encoded_len)
-            .for_each(|deaths| self.announce_deaths(cx, deaths));
         let (of_obstacles, others): (Vec<_>, Vec<_>) =
             self.events.values().partition(|it| it.is_about_obstacle());
         let events = others.into_iter().chain(of_obstacles.into_iter().take(MAX_REPEATED_OBSTACLE_EVENTS));
-        batches(events.cloned(), Message::encoded_len).for_each(|events| self.announce_events(cx, events));
+        let (now, repeat_ticks) = (cx.now, cx.world.rules.rate.ticks(REPEAT_S));
+        let audience_of = |tick| {
+            if now >= Tick(tick).after(repeat_ticks) { Audience::AllGateways } else { Audience::Subscribers }
+        };
+        for audience in [Audience::AllGateways, Audience::Subscribers] {
+            let deaths = self.deaths.values().filter(|death| audience_of(death.tick) == audience);
+            self.announce_deaths(cx, audience, deaths.cloned());
+            self.announce_events(
+                cx,
+                audience,
+                events.clone().filter(|it| audience_of(it.tick) == audience).cloned(),
+            );
+        }
     }
 
-    fn announce_events(&self, cx: &mut Context, events: Vec<Event>) {
-        cx.send(
-            Address::AllGateways,
-            Body::Events(Events { region: self.region.0, epoch: self.epoch, events }),
-        );
+    fn announce_events(&self, cx: &mut Context, audience: Audience, events: impl IntoIterator<Item = Event>) {
+        for events in batches(events, Message::encoded_len) {
+            let message = Events { region: self.region.0, epoch: self.epoch, events };
+            cx.announce(self.region, audience, Body::Events(message));
+        }
     }
 
-    fn announce_deaths(&self, cx: &mut Context, deaths: Vec<Death>) {
-        cx.send(Address::AllGateways, Body::Deaths(Deaths { region: self.region.0, deaths }));
+    fn announce_deaths(&self, cx: &mut Context, audience: Audience, deaths: impl IntoIterator<Item = Death>) {
+        for deaths in batches(deaths, Message::encoded_len) {
+            cx.announce(self.region, audience, Body::Deaths(Deaths { region: self.region.0, deaths }));
+        }
     }
 }
 

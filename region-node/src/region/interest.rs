@@ -1,5 +1,6 @@
 //! Each gateway's players and watches in one region, and the frames that update those watches.
 
+use throng_proto::MAX_GATEWAYS;
 use throng_proto::bus::{RegionPresence, region_frame::View};
 use throng_proto::game::Attack;
 use throng_proto::packed::{Packed, PlayerState, WatchState};
@@ -17,7 +18,6 @@ use crate::effects::Context;
 const LEASE_S: f32 = 2.0;
 /// A frame goes out this often even if it is empty, so that a gateway notices a lost frame or a silent region.
 const KEEP_ALIVE_S: f32 = 0.3;
-pub const MAX_GATEWAYS: usize = 1024;
 /// The most players, and the most watches, from one gateway. This is twice what a gateway sends at its own limits.
 const MAX_ENTRIES: usize = u16::MAX as usize;
 
@@ -166,14 +166,21 @@ impl Interest {
         &self.players
     }
 
+    pub fn gateways(&self) -> impl Iterator<Item = u64> {
+        self.subscriptions.iter().map(|subscription| subscription.gateway)
+    }
+
+    /// The index of the subscription whose gateway reports the player.
+    pub fn reporter_of(&self, player: u64) -> Option<usize> {
+        // A gateway lists its players in order of id.
+        (self.subscriptions.iter())
+            .position(|it| it.players.binary_search_by_key(&player, |it| it.id.0).is_ok())
+    }
+
     /// Queues an attack for the gateway whose game server reported the player.
     pub fn add_attack(&mut self, attack: Attack) {
-        // A gateway lists its players in order of id.
-        let reported = |subscription: &&mut GatewaySubscription| {
-            subscription.players.binary_search_by_key(&attack.player, |player| player.id.0).is_ok()
-        };
-        if let Some(subscription) = self.subscriptions.iter_mut().find(reported) {
-            subscription.attacks.push(attack);
+        if let Some(index) = self.reporter_of(attack.player) {
+            self.subscriptions[index].attacks.push(attack);
         }
     }
 

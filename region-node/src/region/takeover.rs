@@ -6,12 +6,13 @@
 //! and the exact tick of the crash.
 
 use rustc_hash::FxHashMap;
+use throng_proto::MAX_GATEWAYS;
 use throng_proto::bus::RegionPresence;
 use throng_proto::packed::{Packed, ShownNpc};
 use throng_sim::{Input, Outcome, Simulation};
 use throng_spatial::{NpcId, Tick, TickRate};
 
-use super::interest::{Interest, MAX_GATEWAYS};
+use super::interest::Interest;
 
 /// How long the NPCs are paused to wait for a gateway. A gateway with no viewer near the region sends nothing.
 const WAIT_S: f32 = 0.3;

@@ -145,7 +145,7 @@ enum ThrongCause
     THRONG_CAUSE_REPLACED = 8,
     // The network did not carry the gateway's messages fast enough.
     THRONG_CAUSE_TOO_SLOW = 9,
-    // The gateway has reached its limit of clients.
+    // The gateway has reached its limit of clients, or is overloaded.
     THRONG_CAUSE_FULL = 10,
     // The gateway is stopping.
     THRONG_CAUSE_STOPPING = 11,

@@ -66,7 +66,7 @@ pub enum ThrongCause {
     Replaced = 8,
     /// The network did not carry the gateway's messages fast enough.
     TooSlow = 9,
-    /// The gateway has reached its limit of clients.
+    /// The gateway has reached its limit of clients, or is overloaded.
     Full = 10,
     /// The gateway is stopping.
     Stopping = 11,

@@ -53,7 +53,7 @@ namespace Throng
         Replaced = 8,
         /// <summary>The network did not carry the gateway's messages fast enough.</summary>
         TooSlow = 9,
-        /// <summary>The gateway has reached its limit of clients.</summary>
+        /// <summary>The gateway has reached its limit of clients, or is overloaded.</summary>
         Full = 10,
         /// <summary>The gateway is stopping.</summary>
         Stopping = 11,

@@ -15,6 +15,9 @@ pub fn bench(flags: &Bench) -> anyhow::Result<()> {
     let report = throng_testbed::bench(&BenchOptions {
         world,
         nodes: flags.nodes.into(),
+        gateways: flags.gateways.into(),
+        threads: flags.threads.into(),
+        cold_cache: flags.cold_cache,
         npcs,
         players,
         warmup,
@@ -25,7 +28,7 @@ pub fn bench(flags: &Bench) -> anyhow::Result<()> {
 }
 
 fn describe(report: &BenchReport) -> String {
-    let BenchReport { tick_ms: tick, phase_ms: phase, error_m: error, .. } = report;
+    let BenchReport { tick_ms: tick, wall_ms: wall, phase_ms: phase, error_m: error, .. } = report;
     let shares = report.state_share.iter().filter(|&(_, &share)| share >= 0.0005);
     let shares: Vec<String> = shares.map(|(state, share)| format!("{state} {:.1}%", share * 100.0)).collect();
     let lines = [
@@ -36,6 +39,7 @@ fn describe(report: &BenchReport) -> String {
             thousands(report.players.into())
         ),
         format!("Tick      {:.2} ms of one core; p50 {:.2}, p99 {:.2}", tick.mean, tick.p50, tick.p99),
+        format!("Wall time {:.2} ms; p50 {:.2}, p99 {:.2}", wall.mean, wall.p50, wall.p99),
         format!(
             "Phases    ai {:.2}, index {:.2}, log {:.2}, dispatch {:.2}",
             phase.ai, phase.index, phase.log, phase.dispatch

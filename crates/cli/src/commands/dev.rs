@@ -145,6 +145,7 @@ async fn run_services(
         trust: Trust::default(),
         udp: flags.udp,
         advertise: None,
+        threads: 0,
         secret: secret.clone(),
         readiness: gateway_ready.clone(),
     })?;

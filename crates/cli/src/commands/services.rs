@@ -124,6 +124,7 @@ pub async fn gateway(flags: Gateway) -> anyhow::Result<()> {
         trust: flags.coordinator.ca.read()?,
         udp: flags.udp,
         advertise: flags.advertise,
+        threads: flags.threads.map_or(0, usize::from),
         secret: secret.clone(),
         readiness: readiness.clone(),
     };

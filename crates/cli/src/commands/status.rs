@@ -6,7 +6,7 @@ use std::fmt::Write;
 use anyhow::Context;
 use serde_json::json;
 use throng_cluster::RETRY_INTERVAL;
-use throng_proto::coordinator::{DrainRequest, RegionState, RegionStatus, StatusResponse};
+use throng_proto::coordinator::{DrainRequest, GatewayStatus, RegionState, RegionStatus, StatusResponse};
 use throng_spatial::SpaceId;
 
 use super::admin::Admin;
@@ -69,6 +69,14 @@ fn to_json(status: &StatusResponse) -> serde_json::Value {
             "cut_off": node.cut_off,
         })
     });
+    let gateway_loads = status.gateway_loads.iter().map(|gateway| {
+        json!({
+            "udp": gateway.udp,
+            "clients": gateway.clients,
+            "load": (f64::from(gateway.load) * 100.0).round() / 100.0,
+            "degradation_level": gateway.degradation_level,
+        })
+    });
     let placement = status.regions.iter().map(|region| {
         let shape = region.shape.unwrap_or_default();
         json!({
@@ -94,6 +102,7 @@ fn to_json(status: &StatusResponse) -> serde_json::Value {
         "npcs": status.npcs,
         "gateways": status.gateways,
         "clients": status.clients,
+        "gateway_loads": gateway_loads.collect::<Vec<_>>(),
         "placement": placement.collect::<Vec<_>>(),
     })
 }
@@ -136,6 +145,12 @@ fn describe(status: &StatusResponse) -> Result<String, std::fmt::Error> {
             (true, _) => "  draining",
         };
         writeln!(text, "  {:5}{suffix}", node.degradation_level)?;
+    }
+    if let Some(width) = status.gateway_loads.iter().map(|gateway| gateway.udp.chars().count().max(7)).max() {
+        writeln!(text, "\n   {:width$}  CLIENTS  LOAD  LEVEL", "GATEWAY")?;
+        for GatewayStatus { udp, clients, load, degradation_level } in &status.gateway_loads {
+            writeln!(text, "   {udp:width$}  {clients:7}  {:3.0}%  {degradation_level:5}", load * 100.0)?;
+        }
     }
     write!(
         text,

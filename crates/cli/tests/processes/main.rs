@@ -27,6 +27,7 @@ mod obstacles;
 mod overload;
 mod packets;
 mod play;
+mod quic;
 mod reconnecting;
 mod recovery;
 mod refusals;

@@ -64,6 +64,7 @@ fn pressing(sequence: u32, buttons: u16) -> Vec<u8> {
         acks: Acks::default(),
         input: Input { buttons, ..Input::default() },
         render_delay_ms: None,
+        ack_delay_ms: 0,
     }
     .encode()
 }

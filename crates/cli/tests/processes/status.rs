@@ -33,7 +33,16 @@ fn table_and_map_agree_with_the_json() {
         .split("\n\n")
         .map(|block| block.lines().map(|line| line.split_whitespace().collect()).collect())
         .collect();
-    let (table, map) = (&blocks[1], &blocks[2]);
+    let (table, gateways, map) = (&blocks[1], &blocks[2], &blocks[3]);
+    let (udp, join) = (cluster.gateway.address("--udp"), cluster.gateway.get("/join").1);
+    assert_eq!(
+        [&gateways[0][..], &gateways[1][..2]],
+        [&["GATEWAY", "CLIENTS", "LOAD", "LEVEL"][..], &[&udp, "0"]]
+    );
+    for gateway in [&status["gateway_loads"][0], &serde_json::from_str(&join).unwrap()] {
+        assert!(gateway["udp"] == udp && gateway["clients"] == 0, "{gateway}");
+        assert!(gateway["load"].is_f64() && gateway["degradation_level"].is_u64(), "{gateway}");
+    }
     assert_eq!(table[0], ["NODE", "REGIONS", "NPCS", "LOAD", "TICK", "LEVEL"]);
     assert_eq!(table.len(), 4, "{text}");
     for (row, node) in table[1..].iter().zip(status["nodes"].as_array().unwrap()) {

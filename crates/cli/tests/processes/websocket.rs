@@ -76,8 +76,14 @@ fn login(version: u16, ticket: &str) -> Vec<u8> {
 }
 
 pub fn pressing(sequence: u32, buttons: u16, acks: Acks) -> Vec<u8> {
-    InputPacket { sequence, acks, input: Input { buttons, ..Input::default() }, render_delay_ms: None }
-        .encode()
+    InputPacket {
+        sequence,
+        acks,
+        input: Input { buttons, ..Input::default() },
+        render_delay_ms: None,
+        ack_delay_ms: 0,
+    }
+    .encode()
 }
 
 #[test]

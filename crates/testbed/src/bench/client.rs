@@ -46,12 +46,7 @@ impl LightClient {
         LightClient {
             unsent_login: Some(ClientMessage::Login { version: VERSION, ticket }.encode()),
             ping_at_us: first_ping_us,
-            input: InputPacket {
-                sequence: 0,
-                acks: Default::default(),
-                input: Default::default(),
-                render_delay_ms: Some(0),
-            },
+            input: InputPacket { render_delay_ms: Some(0), ..InputPacket::default() },
             has_new_acks: false,
             slots: Vec::with_capacity(USUAL_SLOTS),
             npc_count: 0,

@@ -41,7 +41,7 @@ impl Upload {
     }
 }
 
-/// All the players. Player `n` has the id `n + 1` and the connection `n`.
+/// All the players. Player `n` has the id `n + 1` and the connection `n`. Players are dealt to the gateways in turn.
 pub struct Crowd {
     pub players: Vec<Player>,
     /// The bytes sent to all clients, in datagrams and on streams.
@@ -55,20 +55,32 @@ pub struct Crowd {
     hz: u64,
     rng: Rng,
     last_command: u64,
-    acknowledged_deaths: Vec<Life>,
+    /// For each gateway.
+    acknowledged_deaths: Vec<Vec<Life>>,
 }
 
 fn heading(rng: &mut Rng) -> Vec2 {
     Vec2::from_angle(rng.unit() * std::f32::consts::TAU) * SPEED_M_PER_S
 }
 
+/// The part of `bounds` in which a gateway's players start. The parts form a grid that is as near to square as it can be.
+fn part_of(bounds: Rect, gateway: usize, gateways: usize) -> Rect {
+    let rows = (1..=gateways.isqrt()).rfind(|&rows| gateways.is_multiple_of(rows)).unwrap_or(1);
+    let size = bounds.size() / Vec2::new((gateways / rows) as f32, rows as f32);
+    let min = bounds.min + size * Vec2::new((gateway / rows) as f32, (gateway % rows) as f32);
+    Rect::new(min, min + size)
+}
+
 impl Crowd {
     pub fn connect(cluster: &mut Cluster, count: u32, seed: u64) -> Crowd {
         let (bounds, rate, mut rng) = (cluster.world.rules.bounds(), cluster.world.rules.rate, Rng(seed));
         let (hz, sampled_every) = (rate.hz().into(), u64::from(count).div_ceil(SAMPLED_CLIENTS));
+        let gateways = cluster.gateway_count();
         let player = |index: u64| {
-            cluster.with_gateway(0, |gateway, now_us| gateway.handle_connect(now_us, ConnectionId(index)));
-            let position = bounds.min + bounds.size() * Vec2::new(rng.unit(), rng.unit());
+            let gateway = index as usize % gateways;
+            cluster.with_gateway(gateway, |core, now_us| core.handle_connect(now_us, ConnectionId(index)));
+            let part = part_of(bounds, gateway, gateways);
+            let position = part.min + part.size() * Vec2::new(rng.unit(), rng.unit());
             let ticket = cluster.ticket(PlayerId(index + 1), |_| {});
             Player {
                 position,
@@ -89,16 +101,16 @@ impl Crowd {
             hz,
             rng,
             last_command: 0,
-            acknowledged_deaths: Vec::new(),
+            acknowledged_deaths: vec![Vec::new(); gateways],
         }
     }
 
     /// Moves every player by one tick. Players turn every five seconds and bounce off the world's edge.
-    pub fn move_players(&mut self, tick: Tick) -> PlayRequest {
-        let mut request = PlayRequest {
-            acknowledged_deaths: std::mem::take(&mut self.acknowledged_deaths),
-            ..PlayRequest::default()
-        };
+    pub fn move_players(&mut self, tick: Tick) -> Vec<PlayRequest> {
+        let gateways = self.acknowledged_deaths.len();
+        let acknowledging =
+            |deaths| PlayRequest { acknowledged_deaths: std::mem::take(deaths), ..PlayRequest::default() };
+        let mut requests: Vec<_> = self.acknowledged_deaths.iter_mut().map(acknowledging).collect();
         for (index, player) in (0..).zip(&mut self.players) {
             let next = player.position + player.velocity / self.hz as f32;
             player.position = self.bounds.clamp(next);
@@ -111,20 +123,21 @@ impl Crowd {
             let [position, velocity] =
                 [player.position.extend(height_m.unwrap_or(0.0)), player.velocity.extend(0.0)]
                     .map(|vector| Some(vector.into()));
-            request.players.push(game::Player {
+            requests[index as usize % gateways].players.push(game::Player {
                 id: index + 1,
                 position,
                 velocity,
                 ..game::Player::default()
             });
         }
-        request
+        requests
     }
 
     /// Once a second, each player hits the nearest living NPC that will be in reach on the next tick, when the hit
     /// lands.
-    pub fn attack(&mut self, tick: Tick) -> PlayRequest {
-        let mut request = PlayRequest::default();
+    pub fn attack(&mut self, tick: Tick) -> Vec<PlayRequest> {
+        let gateways = self.acknowledged_deaths.len();
+        let mut requests = vec![PlayRequest::default(); gateways];
         for (index, player) in
             (0..).zip(&self.players).filter(|(index, _)| (tick.0 + index).is_multiple_of(self.hz))
         {
@@ -136,7 +149,7 @@ impl Crowd {
             {
                 self.last_command += 1;
                 let target = Some(Life { npc: npc.id.get(), life: npc.life.into() });
-                request.damage.push(Damage {
+                requests[index as usize % gateways].damage.push(Damage {
                     command: self.last_command,
                     target,
                     amount: DAMAGE,
@@ -146,16 +159,19 @@ impl Crowd {
                 });
             }
         }
-        request
+        requests
     }
 
-    pub fn uploads(&mut self, now_us: u64) -> Vec<Upload> {
-        let mut uploads = Vec::new();
+    /// What the clients send now, for each gateway.
+    pub fn uploads(&mut self, now_us: u64) -> Vec<Vec<Upload>> {
+        let gateways = self.acknowledged_deaths.len();
+        let mut by_gateway: Vec<_> = (0..gateways).map(|_| Vec::new()).collect();
         for (id, player) in (0..).map(ConnectionId).zip(&mut self.players) {
+            let uploads = &mut by_gateway[id.0 as usize % gateways];
             uploads.extend(player.client.poll_stream(now_us).map(|bytes| Upload::Stream(id, bytes)));
             uploads.extend(player.client.poll_datagram().map(|bytes| Upload::Datagram(id, bytes)));
         }
-        uploads
+        by_gateway
     }
 
     pub fn receive(&mut self, now_us: u64, outputs: Vec<Output>) -> anyhow::Result<()> {
@@ -177,8 +193,9 @@ impl Crowd {
                         session.handle_stream(now_us, &bytes)?;
                     }
                 }
-                Output::Game(_, response) if response.errors.is_empty() => {
-                    self.acknowledged_deaths.extend(response.deaths.iter().filter_map(|death| death.id));
+                Output::Game(stream, response) if response.errors.is_empty() => {
+                    self.acknowledged_deaths[stream.0 as usize]
+                        .extend(response.deaths.iter().filter_map(|death| death.id));
                 }
                 Output::Close(_, _, reason) => bail!("the gateway closed a client: {reason}"),
                 refusal => bail!("the gateway refused the benchmark's game server: {refusal:?}"),

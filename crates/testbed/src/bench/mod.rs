@@ -1,6 +1,6 @@
-//! The open-field benchmark: the production cores, on one thread, doing the same work as `bench/baseline.cpp`.
+//! The open-field benchmark: the production cores, with no sockets, doing the same work as `bench/baseline.cpp`.
 //!
-//! Timed: everything that the coordinator, the nodes and one gateway do, from receiving players' positions and clients'
+//! Timed: everything that the coordinator, the nodes and the gateways do, from receiving players' positions and clients'
 //! acks to producing encoded packets and log records. Not timed: players, clients and measurements.
 
 mod client;
@@ -24,14 +24,22 @@ use self::crowd::Crowd;
 pub use self::horde::{HordeGame, HordeOptions, HordeReport, bench_horde};
 use self::measures::{PositionErrors, StateCounts, peak_rss_mb, percentile};
 pub use self::obstacles::{ObstacleBench, ObstacleBenchOptions, ObstacleSample};
+use crate::cluster::Costs;
 use crate::{Cluster, ClusterOptions};
 
-const GAME: StreamId = StreamId(0);
+/// Larger than the caches of any usual processor.
+const CACHE_FILLER_BYTES: usize = 256 << 20;
 
 pub struct BenchOptions {
     /// The world's files. The world is scaled to hold `npcs`.
     pub world: Files,
     pub nodes: usize,
+    /// Each has its own part of the world, with a game server for the players there.
+    pub gateways: usize,
+    pub threads: usize,
+    /// Whether to empty the processor's caches before each timed part of a tick. A small cluster otherwise stays in the cache
+    /// and a large one does not, which would look like growth.
+    pub cold_cache: bool,
     pub npcs: u64,
     pub players: u32,
     pub warmup: u32,
@@ -48,9 +56,12 @@ pub struct BenchReport {
     pub ticks: u32,
     pub warmup: u32,
     pub seed: u64,
+    /// Processor time, summed over threads.
     pub tick_ms: TickTimes,
+    pub wall_ms: TickTimes,
     pub phase_ms: PhaseTimes,
-    pub nodes: NodeCosts,
+    pub nodes: ServiceCosts,
+    pub gateways: ServiceCosts,
     pub bytes_per_client_s: f64,
     pub packets_per_client_s: f64,
     pub largest_packet: usize,
@@ -73,6 +84,13 @@ pub struct TickTimes {
     pub p99: f64,
 }
 
+impl TickTimes {
+    fn of(mut times_ms: Vec<f64>) -> TickTimes {
+        let mean = times_ms.iter().sum::<f64>() / times_ms.len() as f64;
+        TickTimes { mean, p50: percentile(&mut times_ms, 0.5), p99: percentile(&mut times_ms, 0.99) }
+    }
+}
+
 #[derive(Serialize)]
 pub struct PhaseTimes {
     pub ai: f64,
@@ -83,23 +101,26 @@ pub struct PhaseTimes {
     pub dispatch: f64,
 }
 
-/// The nodes' time per tick, and their bus traffic: messages in and out, and log records.
+/// The nodes' or the gateways' time per tick, and their bus traffic: messages in and out, and log records.
 #[derive(Serialize)]
-pub struct NodeCosts {
+pub struct ServiceCosts {
     pub count: usize,
     pub mean_ms: f64,
     pub busiest_ms: f64,
     pub mean_bus_kb_s: f64,
     pub busiest_bus_kb_s: f64,
-    /// The rest of the tick: the gateway, the coordinator, and message delivery.
+    /// The rest of the tick: the other services, and message delivery.
     pub others_ms: f64,
 }
 
-impl NodeCosts {
-    fn of(busy_ms: &[f64], bus_kb_s: &[f64], tick_ms: f64) -> NodeCosts {
+impl ServiceCosts {
+    /// `in_ms` turns a total time into a time per tick.
+    fn of(costs: &[Costs], in_ms: impl Fn(Duration) -> f64, seconds: f64, tick_ms: f64) -> ServiceCosts {
+        let busy_ms = &Vec::from_iter(costs.iter().map(|costs| in_ms(costs.busy)));
+        let bus_kb_s = &Vec::from_iter(costs.iter().map(|costs| costs.bus_bytes as f64 / seconds / 1e3));
         let (count, sum) = (busy_ms.len(), |all: &[f64]| all.iter().sum::<f64>());
         let most = |all: &[f64]| all.iter().copied().fold(0.0, f64::max);
-        NodeCosts {
+        ServiceCosts {
             count,
             mean_ms: sum(busy_ms) / count as f64,
             busiest_ms: most(busy_ms),
@@ -124,10 +145,13 @@ pub struct ErrorSummary {
 struct Stopwatch {
     cpu: Duration,
     wall: Duration,
+    /// Written through before each closure, which empties the caches. It may be empty.
+    cache_filler: Vec<u8>,
 }
 
 impl Stopwatch {
     fn time(&mut self, work: impl FnOnce()) {
+        std::hint::black_box(&mut self.cache_filler).iter_mut().step_by(64).for_each(|byte| *byte ^= 1);
         let cpu_now = || Duration::try_from(clock_gettime(ClockId::ProcessCPUTime)).unwrap_or_default();
         let (wall, cpu) = (Instant::now(), cpu_now());
         work();
@@ -140,7 +164,8 @@ pub fn bench(options: &BenchOptions) -> anyhow::Result<BenchReport> {
     let world = World::compile_scaled(&options.world, options.npcs)?;
     let cluster_options = ClusterOptions {
         nodes: options.nodes,
-        gateways: 1,
+        gateways: options.gateways,
+        threads: options.threads,
         seed: options.seed,
         regions_rest: false,
         keep_records: false,
@@ -148,25 +173,33 @@ pub fn bench(options: &BenchOptions) -> anyhow::Result<BenchReport> {
         ..ClusterOptions::default()
     };
     let mut cluster = Cluster::start(world, cluster_options)?;
-    let hello = PlayRequest {
-        hello: Some(Hello { name: "bench".to_owned(), nearby_m: 0.0, ..Default::default() }),
+    let hello = |index| PlayRequest {
+        hello: Some(Hello {
+            name: format!("bench-{index}"),
+            local: options.gateways > 1,
+            ..Default::default()
+        }),
         ..PlayRequest::default()
     };
-    cluster.with_gateway(0, |gateway, now_us| gateway.handle_game_request(now_us, GAME, hello));
+    send_requests(&mut cluster, (0..options.gateways).map(hello).collect());
     let mut crowd = Crowd::connect(&mut cluster, options.players, options.seed);
     (0..options.warmup)
         .try_for_each(|_| run_tick(&mut cluster, &mut crowd, &mut Stopwatch::default(), |_, _| {}))?;
     cluster.cores().for_each(|node| _ = node.take_stats());
     cluster.take_costs();
+    cluster.take_gateway_costs();
     (crowd.bytes, crowd.packets) = (0, 0);
 
-    let (mut stopwatch, mut tick_ms) = (Stopwatch::default(), Vec::new());
+    let cache_filler = vec![0; if options.cold_cache { CACHE_FILLER_BYTES } else { 0 }];
+    let (mut stopwatch, mut tick_ms, mut wall_ms) =
+        (Stopwatch { cache_filler, ..Stopwatch::default() }, Vec::new(), Vec::new());
     let (mut state_counts, mut errors, mut visible) = (StateCounts::default(), PositionErrors::default(), 0);
     let hz = cluster.world.rules.rate.hz();
     for tick in 0..options.ticks {
-        let before = stopwatch.cpu;
+        let Stopwatch { cpu, wall, .. } = stopwatch;
         run_tick(&mut cluster, &mut crowd, &mut stopwatch, |cluster, crowd| errors.sample(cluster, crowd))?;
-        tick_ms.push((stopwatch.cpu - before).as_secs_f64() * 1e3);
+        tick_ms.push((stopwatch.cpu - cpu).as_secs_f64() * 1e3);
+        wall_ms.push((stopwatch.wall - wall).as_secs_f64() * 1e3);
         visible += crowd.npcs_in_view();
         if tick % hz == 0 {
             state_counts.take(&cluster);
@@ -181,9 +214,8 @@ pub fn bench(options: &BenchOptions) -> anyhow::Result<BenchReport> {
     let phase = |of: fn(&Stats) -> Duration| in_ms(stats.iter().map(of).sum());
     let [ai, index, log] = [phase(|it| it.phases.ai), phase(|it| it.phases.index), phase(|it| it.phases.log)];
     let costs = cluster.take_costs();
-    let busy_ms: Vec<_> = costs.iter().map(|costs| in_ms(costs.busy)).collect();
-    let bus_kb_s: Vec<_> =
-        costs.iter().map(|costs| costs.bus_bytes as f64 * f64::from(hz) / ticks / 1e3).collect();
+    let [nodes, gateways] = [&costs, &cluster.take_gateway_costs()]
+        .map(|costs| ServiceCosts::of(costs, in_ms, ticks / f64::from(hz), mean));
     let log_bytes: usize = costs.iter().map(|costs| costs.log_bytes).sum();
     let handoffs: u64 = stats.iter().map(|stats| stats.handoffs_out).sum();
     Ok(BenchReport {
@@ -193,9 +225,11 @@ pub fn bench(options: &BenchOptions) -> anyhow::Result<BenchReport> {
         ticks: options.ticks,
         warmup: options.warmup,
         seed: options.seed,
-        tick_ms: TickTimes { mean, p50: percentile(&mut tick_ms, 0.5), p99: percentile(&mut tick_ms, 0.99) },
+        tick_ms: TickTimes::of(tick_ms),
+        wall_ms: TickTimes::of(wall_ms),
         phase_ms: PhaseTimes { ai, index, log, dispatch: mean - ai - index - log },
-        nodes: NodeCosts::of(&busy_ms, &bus_kb_s, mean),
+        nodes,
+        gateways,
         bytes_per_client_s: crowd.bytes as f64 * f64::from(hz) / client_ticks,
         packets_per_client_s: crowd.packets as f64 * f64::from(hz) / client_ticks,
         largest_packet: crowd.largest_packet,
@@ -219,21 +253,31 @@ fn run_tick(
 ) -> anyhow::Result<()> {
     let (rate, tick) = (cluster.world.rules.rate, cluster.now().after(1));
     let sixteenths = |count: u64| rate.start_us(tick) + rate.period_us() * count / 16;
-    let (request, uploads) = (crowd.move_players(tick), crowd.uploads(cluster.now_us()));
+    let (requests, uploads) = (crowd.move_players(tick), crowd.uploads(cluster.now_us()));
     stopwatch.time(|| {
-        cluster.with_gateway(0, |gateway, now_us| {
-            uploads.iter().for_each(|upload| upload.deliver(gateway, now_us))
-        });
-        cluster.run_until(sixteenths(5));
-        cluster.with_gateway(0, |gateway, now_us| gateway.handle_game_request(now_us, GAME, request));
-        cluster.run_until(sixteenths(9));
+        for (index, uploads) in uploads.iter().enumerate() {
+            cluster.with_gateway(index, |gateway, now_us| {
+                uploads.iter().for_each(|upload| upload.deliver(gateway, now_us))
+            });
+        }
     });
+    stopwatch.time(|| cluster.run_until(sixteenths(5)));
+    stopwatch.time(|| send_requests(cluster, requests));
+    stopwatch.time(|| cluster.run_until(sixteenths(9)));
     crowd.receive(cluster.now_us(), cluster.take_external_outputs())?;
     measure(cluster, crowd);
     let hits = crowd.attack(tick);
     stopwatch.time(|| {
-        cluster.with_gateway(0, |gateway, now_us| gateway.handle_game_request(now_us, GAME, hits));
+        send_requests(cluster, hits);
         cluster.run_until(sixteenths(12));
     });
     Ok(())
+}
+
+/// Sends each gateway its request. A gateway's game server has the stream whose id is the gateway's index.
+fn send_requests(cluster: &mut Cluster, requests: Vec<PlayRequest>) {
+    for (index, request) in requests.into_iter().enumerate() {
+        let stream = StreamId(index as u64);
+        cluster.with_gateway(index, |gateway, now_us| gateway.handle_game_request(now_us, stream, request));
+    }
 }

@@ -1,17 +1,20 @@
 //! Drives gateway cores in place of the gateway's shell.
 
+use std::time::Instant;
+
 use throng_cluster::missing_worlds;
-use throng_gateway::{Gateway, Output};
+use throng_gateway::{Gateway, Output, Workers};
 use throng_proto::coordinator::{ReportGatewayRequest, WorldSummary, WorldVersions};
 
 use super::control::{ControlMessage, CoordinatorEvent};
-use super::{Channel, Cluster, Host, ORIGIN_UNIX_US};
+use super::{Channel, Cluster, Costs, Host, ORIGIN_UNIX_US};
 
 /// How often a gateway reports to the coordinator, as in the gateway's shell.
 const REPORT_US: u64 = 250_000;
 
 pub struct GatewayProcess {
     core: Gateway,
+    pub costs: Costs,
     pub incarnation: u64,
     pub host: Host,
     report_at_us: u64,
@@ -33,9 +36,16 @@ impl Cluster {
         let (summary, incarnation) =
             (self.gateway_summary(&self.coordinator.pushes.active().summary), self.last_incarnation);
         let known_worlds = vec![summary.version];
-        let core = Gateway::new(summary, ORIGIN_UNIX_US, incarnation, self.ticket_key.clone())?;
+        let core = Gateway::new(
+            summary,
+            ORIGIN_UNIX_US,
+            incarnation,
+            self.ticket_key.clone(),
+            Workers(self.pool.clone()),
+        )?;
         Ok(GatewayProcess {
             core,
+            costs: Costs::default(),
             incarnation,
             host: Host::default(),
             report_at_us: 0,
@@ -60,17 +70,25 @@ impl Cluster {
 
     /// Calls a gateway core with its host's clock reading, then routes the core's outputs.
     pub fn with_gateway<T>(&mut self, index: usize, call: impl FnOnce(&mut Gateway, u64) -> T) -> T {
-        let GatewayProcess { core, host, .. } = &mut self.gateways[index];
+        let (GatewayProcess { core, host, costs, .. }, started) = (&mut self.gateways[index], Instant::now());
         let (result, can_send) =
             (call(core, host.clock_us(self.now_us)), host.is_connected(Channel::BusOut, self.now_us));
+        costs.busy += started.elapsed();
         for output in core.drain_outputs().collect::<Vec<_>>() {
             match output {
-                Output::Send(message) if can_send => self.send_on_bus(message),
+                Output::Send(message) if can_send => {
+                    self.gateways[index].costs.bus_bytes += message.payload.len();
+                    self.send_on_bus(message);
+                }
                 Output::Send(_) => {}
                 external => self.external_outputs.push(external),
             }
         }
         result
+    }
+
+    pub fn take_gateway_costs(&mut self) -> Vec<Costs> {
+        self.gateways.iter_mut().map(|process| std::mem::take(&mut process.costs)).collect()
     }
 
     pub(crate) fn take_external_outputs(&mut self) -> Vec<Output> {
@@ -86,6 +104,9 @@ impl Cluster {
             clients,
             world_version,
             active_version: core.active_version(),
+            udp: format!("gateway-{index}"),
+            load: core.load(),
+            degradation_level: core.degradation_level().into(),
         };
         self.send_control(
             incarnation,

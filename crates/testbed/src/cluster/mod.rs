@@ -13,6 +13,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
+use rayon::{ThreadPool, ThreadPoolBuilder};
 use throng_cluster::{Entry, MemoryLogs};
 use throng_coordinator::Coordinator;
 use throng_proto::coordinator::{StatusResponse, StoredState};
@@ -27,6 +28,7 @@ pub(crate) use self::events::{ControlEvent, NodeExit};
 use self::gateways::GatewayProcess;
 pub(crate) use self::host::{Channel, Host, Service};
 use self::nats::Delivery;
+pub(crate) use self::nodes::Costs;
 use self::nodes::NodeProcess;
 pub(crate) use self::push::PushCommand;
 use self::push::PushIo;
@@ -51,6 +53,8 @@ pub struct ClusterOptions {
     pub native_points: bool,
     /// If set, nodes split log records into parts of this size.
     pub part_bytes: Option<NonZeroUsize>,
+    /// How many workers the nodes and gateways use in turn.
+    pub threads: usize,
 }
 
 impl Default for ClusterOptions {
@@ -64,6 +68,7 @@ impl Default for ClusterOptions {
             churn: false,
             native_points: false,
             part_bytes: None,
+            threads: 1,
         }
     }
 }
@@ -94,6 +99,7 @@ pub struct Cluster {
     coordinator_uptime_us: u64,
     pushes: PushIo,
     options: ClusterOptions,
+    pool: Option<Arc<ThreadPool>>,
     /// True time. A service's own clock may be ahead of it.
     now_us: u64,
     nodes: BTreeMap<u64, NodeProcess>,
@@ -112,6 +118,8 @@ impl Cluster {
         let stored =
             StoredState { origin_unix_us: ORIGIN_UNIX_US, world_version: 1, ..StoredState::default() };
         let world = Arc::new(world);
+        let pool = (options.threads > 1)
+            .then(|| ThreadPoolBuilder::new().num_threads(options.threads).build().map(Arc::new));
         let pushes = PushIo::new(Arc::clone(&world));
         let mut cluster = Cluster {
             coordinator: Coordinator::new(pushes.load(1), stored.clone(), 0),
@@ -129,6 +137,7 @@ impl Cluster {
             coordinator_uptime_us: 0,
             pushes,
             options,
+            pool: pool.transpose()?,
             now_us: 0,
             nodes: BTreeMap::new(),
             gateways: Vec::new(),

@@ -37,8 +37,13 @@ impl Cluster {
         if to == Address::Coordinator && self.coordinator_host.is_connected(Channel::BusIn, now_us) {
             self.network.send(now_us, faults, || Delivery::Coordinator(payload.clone()));
         }
+        let candidates = match to {
+            Address::Node(node) => node..node.saturating_add(1),
+            Address::AllNodes | Address::Region(_) => 0..u64::MAX,
+            _ => 0..0,
+        };
         for (&node, process) in
-            self.nodes.iter_mut().filter(|(_, it)| it.host.is_connected(Channel::BusIn, now_us))
+            self.nodes.range_mut(candidates).filter(|(_, it)| it.host.is_connected(Channel::BusIn, now_us))
         {
             let subscribed = matches!(to, Address::Region(region) if process.subscriptions.contains(&region));
             if subscribed || to == Address::Node(node) || to == Address::AllNodes {
@@ -47,8 +52,9 @@ impl Cluster {
                     .send(now_us, faults, || Delivery::Node(node, NodeEvent::Message(payload.clone())));
             }
         }
-        for process in self.gateways.iter().filter(|it| it.host.is_connected(Channel::BusIn, now_us)) {
+        for process in self.gateways.iter_mut().filter(|it| it.host.is_connected(Channel::BusIn, now_us)) {
             if to == Address::Gateway(process.incarnation) || to == Address::AllGateways {
+                process.costs.bus_bytes += payload.len();
                 self.network.send(now_us, faults, || Delivery::Gateway(process.incarnation, payload.clone()));
             }
         }

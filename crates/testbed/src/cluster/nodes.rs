@@ -12,7 +12,7 @@ use throng_spatial::RegionId;
 use super::control::ControlMessage;
 use super::{Channel, Cluster, Host, ORIGIN_UNIX_US};
 
-/// What a node has cost since the last `take_costs`. These figures never affect the run.
+/// What a node or a gateway has cost since its costs were last taken. These figures never affect the run.
 #[derive(Clone, Copy, Default)]
 pub struct Costs {
     pub busy: Duration,
@@ -46,7 +46,7 @@ impl Cluster {
         let options = NodeOptions {
             name: name.to_owned(),
             origin_unix_us: ORIGIN_UNIX_US,
-            threads: None,
+            threads: self.pool.clone(),
             regions_sleep: self.options.regions_rest,
             churn: self.options.churn,
             part_bytes: self.options.part_bytes,
@@ -169,12 +169,13 @@ impl Cluster {
             (self.now_us, self.nodes.get_mut(&node)?);
         let started = Instant::now();
         let result = call(core, host.clock_us(now_us));
+        let outputs: Vec<_> = core.drain_outputs().collect();
         costs.busy += started.elapsed();
         if core.logged_us() > host.clock_us(now_us) {
             host.set_lead(now_us, core.logged_us() - now_us);
         }
         let (mut messages, mut requests) = (Vec::new(), Vec::new());
-        for output in core.drain_outputs() {
+        for output in outputs {
             if let Output::Send(BusMessage { payload: bytes, .. }) | Output::Append { record: bytes, .. } =
                 &output
             {

@@ -102,8 +102,13 @@ impl<'s> ScenarioRun<'s> {
         let (world, start) = (Arc::clone(&cluster.world), cluster.now().after(1));
         let mut testbed = Testbed::new(cluster, options.seed);
         let game = testbed.open_game(0);
-        let hello =
-            Some(Hello { name: "scenario".to_owned(), nearby_m: 0.0, npc_hits: true, obstacles: true });
+        let hello = Some(Hello {
+            name: "scenario".to_owned(),
+            nearby_m: 0.0,
+            npc_hits: true,
+            obstacles: true,
+            local: false,
+        });
         testbed.request(game, PlayRequest { hello, ..PlayRequest::default() });
         // Views cost more than the rest of a run, so a run with the world's regions has them only if they are checked.
         let relays_views =

@@ -8,6 +8,9 @@ fn benchmark_does_the_baselines_work_in_a_tenth_of_its_bytes() {
     let report = bench(&BenchOptions {
         world: throng_world::Files::open_field(),
         nodes: 1,
+        gateways: 1,
+        threads: 1,
+        cold_cache: false,
         npcs: 10_000,
         players: 100,
         warmup: 300,
@@ -28,6 +31,29 @@ fn benchmark_does_the_baselines_work_in_a_tenth_of_its_bytes() {
     // The logs grow by about 280 kB a second, because idling and wandering are not stored.
     assert!((1.0..400_000.0).contains(&report.log_bytes_per_s), "{}", report.log_bytes_per_s);
     assert_eq!((report.error_m.missing, report.error_m.max), (0, 0.0));
+}
+
+#[test]
+fn clients_are_sent_the_same_with_any_number_of_threads_and_see_everything_with_several_gateways() {
+    let run = |gateways, threads| {
+        let world = throng_world::Files::open_field();
+        bench(&BenchOptions {
+            world,
+            nodes: 2,
+            gateways,
+            threads,
+            cold_cache: false,
+            npcs: 10_000,
+            players: 300,
+            warmup: 20,
+            ticks: 30,
+            seed: 1,
+        })
+        .unwrap()
+    };
+    let [one, threaded, spread] = [run(1, 1), run(1, 3), run(4, 1)];
+    assert_eq!(one.bytes_per_client_s, threaded.bytes_per_client_s);
+    assert_eq!((spread.error_m.missing, spread.error_m.max, spread.gateways.count), (0, 0.0, 4));
 }
 
 /// A small `scripts/bench-horde`. The regions' NPCs mingle, so most of the bodies in an NPC's way are ghosts.

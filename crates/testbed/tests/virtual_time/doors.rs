@@ -24,6 +24,7 @@ const AWAKE: ClusterOptions = ClusterOptions {
     keep_records: true,
     churn: false,
     part_bytes: None,
+    threads: 1,
     native_points: false,
 };
 

@@ -318,7 +318,8 @@ fn view_delay_is_estimated_for_an_older_client_and_limited_for_a_liar() {
         let sequence = 1_000_000 + u32::from(buttons);
         test.send_datagram(
             client,
-            &InputPacket { sequence, acks: Acks::default(), input, render_delay_ms }.encode(),
+            &InputPacket { sequence, acks: Acks::default(), input, render_delay_ms, ack_delay_ms: 0 }
+                .encode(),
         );
         (0..3).for_each(|_| test.tick());
     }

@@ -111,6 +111,12 @@ impl TestGame {
     }
 
     pub fn tick(&mut self) {
+        self.report_players();
+        self.run_for(TICK_US);
+    }
+
+    /// Moves each scripted player by one tick, and reports it.
+    pub fn report_players(&mut self) {
         let bounds = self.cluster.world.rules.bounds();
         let report = |(&id, scripted_player): (&u64, &mut ScriptedPlayer)| {
             scripted_player.position =
@@ -121,7 +127,6 @@ impl TestGame {
         };
         let players = self.scripted_players.iter_mut().map(report).collect();
         self.send(PlayRequest { players, ..Default::default() });
-        self.run_for(TICK_US);
     }
 
     pub fn seconds(&mut self, seconds: u32) {

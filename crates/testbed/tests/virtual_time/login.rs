@@ -87,7 +87,9 @@ fn malformed_oversized_and_replayed_packets_are_counted_and_dropped() {
     test.seconds(3);
     test.clear_responses();
     let input = Input { buttons: 1, ..Input::default() };
-    let replayed = InputPacket { sequence: 1, acks: Acks::default(), input, render_delay_ms: None }.encode();
+    let replayed =
+        InputPacket { sequence: 1, acks: Acks::default(), input, render_delay_ms: None, ack_delay_ms: 0 }
+            .encode();
     for bytes in [&[][..], &[9, 9, 9], &replayed[..10], &[2; 1025], &replayed] {
         test.send_datagram(client, bytes);
     }

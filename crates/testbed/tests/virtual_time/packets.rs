@@ -3,6 +3,7 @@
 use throng_wire::MAX_DATAGRAM_BYTES;
 
 use crate::harness::*;
+use crate::picture::{Picture, SWARM};
 
 /// NPCs that chase players, and stand still once no player is in sight.
 const SENTRIES: &str = "
@@ -101,67 +102,76 @@ fn each_death_reaches_a_client_once_however_bad_its_network() {
     assert_eq!(deaths, near.iter().map(|&npc| (npc, Some(PlayerId(1)))).collect::<Vec<_>>());
 }
 
-/// A world in which far more NPCs change on every tick than one packet can hold.
-const SWARM: &str = "
-size: 400m
-regions: { columns: 1, rows: 1 }
-archetypes: { fly: { sight: 0m, wander: 3m, settings: { idle_time: 100ms } } }
-spawners: [{ archetype: fly, groups: 4000 }]";
+#[test]
+fn a_joiner_gets_the_near_first_and_a_whole_crowd_within_three_seconds() {
+    let (mut test, centre) = (TestGame::new(SWARM), at(200.0, 200.0));
+    test.internet.delay_us = 40_000;
+    let client = test.join(1, centre);
+    let mut ticks = test.until("some are seen", |test| test.npcs_in_view(client) > 0);
+    assert!(test.session(client).view().is_loading());
+    let (seen, view) = (test.npcs_in_view(client), test.session(client).view());
+    let farthest =
+        view.entities().map(|it| it.segment().to().truncate().distance(centre)).fold(0.0, f32::max);
+    // The swarm has one fly in 40 m².
+    let packed_m = (seen as f32 * 40.0 / std::f32::consts::PI).sqrt();
+    assert!(seen < 400 && farthest < packed_m + 8.0, "the first {seen} reached {farthest} m");
+    ticks += test.until("it has loaded", |test| !test.session(client).view().is_loading());
+    assert!(ticks <= 30 && test.npcs_in_view(client) > 2200, "{ticks}");
+    assert!((MAX_DATAGRAM_BYTES - 20..=MAX_DATAGRAM_BYTES).contains(&test.largest_datagram));
+}
 
 #[test]
-fn a_full_packet_serves_the_near_first_and_starves_nobody() {
+fn in_a_crowd_the_near_are_exact_the_far_are_close_and_no_update_waits_five_seconds() {
     let (mut test, centre) = (TestGame::new(SWARM), at(200.0, 200.0));
     let client = test.join(1, centre);
-    test.until("some are seen", |test| test.npcs_in_view(client) > 0);
-    assert!(test.session(client).view().is_loading());
-    let farthest = test
-        .session(client)
-        .view()
-        .entities()
-        .map(|entity| entity.segment().to().truncate().distance(centre))
-        .fold(0.0, f32::max);
-    assert!(farthest < 35.0, "the first packet reached {farthest} m");
+    test.seconds(5);
+    let before = test.session(client).stats().datagrams_received;
+    let picture = Picture::watch(&mut test, client, centre, 300, |_| {});
+    assert!(picture.near_checked > 3000 && picture.checked > 500_000, "{picture:?}");
+    assert!(picture.near_error_m == 0.0 && picture.error_per_m <= 0.02, "{picture:?}");
+    assert!((1..=50).contains(&picture.longest_wait_ticks), "{picture:?}");
+    assert!(test.session(client).stats().datagrams_received - before <= 30 * 100);
+}
 
-    test.seconds(40);
-    assert!(!test.session(client).view().is_loading());
-    test.take_events(client);
-    let (mut near_stale, mut near_checked, mut refreshed) = (0, 0, std::collections::BTreeSet::new());
-    for _ in 0..300 {
+#[test]
+fn a_crowd_is_sent_at_the_stated_rate_at_most_and_more_slowly_on_a_lossy_connection() {
+    let dense = SWARM.replace("400m", "60m").replace("wander: 3m", "wander: 0.2m, keep_apart: false");
+    let rate_with_loss = |loss| {
+        let mut test = TestGame::new(&dense);
+        test.internet = NetworkFaults { loss, delay_us: 20_000, ..NetworkFaults::default() };
+        test.join(1, at(30.0, 30.0));
+        test.seconds(3);
+        let before = test.bytes_to_clients;
+        test.seconds(3);
+        (test.bytes_to_clients - before) as usize / 3 / MAX_DATAGRAM_BYTES
+    };
+    let (clean, lossy) = (rate_with_loss(0.0), rate_with_loss(0.2));
+    assert!((90..=100).contains(&clean) && (10..50).contains(&lossy), "{clean} and {lossy} packets a second");
+}
+
+#[test]
+fn a_client_that_holds_its_acks_causes_no_repeats() {
+    let mut test = TestGame::new(&SWARM.replace("groups: 4000", "groups: 5"));
+    test.internet.delay_us = 20_000;
+    let client = test.join(1, at(200.0, 200.0));
+    test.seconds(5);
+    for _ in 0..600 {
+        let before = test.session(client).stats().datagrams_received;
+        let segments = |test: &mut TestGame| {
+            let npcs = test
+                .session(client)
+                .view()
+                .entities()
+                .map(|it| (it.id(), (it.segment(), it.action(), it.facing())));
+            std::collections::BTreeMap::from_iter(npcs)
+        };
+        let seen = segments(&mut test);
+        test.largest_datagram = 0;
         test.tick();
-        // Packets leave half way through a tick.
-        test.run_for(30_000);
-        let now = test.cluster.now();
-        let near: Vec<Npc> = test
-            .cluster
-            .groups()
-            .map(|(_, _, members)| &members[0])
-            .filter(|npc| npc.motion.ground(now).distance(centre) < 15.0)
-            .cloned()
-            .collect();
-        near_checked += near.len();
-        near_stale += near
-            .iter()
-            .filter(|npc| {
-                test.entity_in_view(client, npc.id).unwrap().segment().ground(now) != npc.motion.ground(now)
-            })
-            .count();
-        refreshed.extend(
-            test.take_events(client)
-                .into_iter()
-                .filter_map(|event| if let Event::Changed(id) = event { Some(id) } else { None }),
-        );
-        test.run_for(TICK_US - 30_000);
+        let has_entries =
+            test.session(client).stats().datagrams_received > before && test.largest_datagram > 10;
+        assert!(!has_entries || segments(&mut test) != seen, "a packet repeated what the client had");
     }
-    assert!(near_checked > 3000 && near_stale == 0, "{near_stale} of {near_checked}");
-    let view = Rect::around(centre, 140.0);
-    let in_view: Vec<NpcId> = test
-        .cluster
-        .groups()
-        .filter(|(_, group, _)| view.contains(group.home.to().truncate()))
-        .map(|(_, group, _)| group.id)
-        .collect();
-    assert!(in_view.len() > 1500 && in_view.iter().all(|&npc| refreshed.contains(&EntityId::Npc(npc))));
-    assert!((MAX_DATAGRAM_BYTES - 20..=MAX_DATAGRAM_BYTES).contains(&test.largest_datagram));
 }
 
 #[test]

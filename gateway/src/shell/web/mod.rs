@@ -16,8 +16,10 @@ use axum::middleware::from_fn_with_state;
 use axum::response::Response;
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use serde_json::Value;
+use serde_json::{Value, json};
 use throng_cluster::{Coordinators, Secret};
+use throng_proto::coordinator::ReportGatewayRequest;
+use throng_wire::VERSION;
 use tokio::sync::{mpsc, oneshot, watch};
 
 use self::guests::GuestRateLimit;
@@ -64,7 +66,9 @@ pub struct WebState {
     /// `None` at the players' HTTP address, which has no admin routes.
     pub admin: Option<AdminAccess>,
     pub secret: Secret,
-    pub join: Value,
+    /// The SHA-256 of the QUIC certificate, in hex.
+    pub pin: String,
+    pub report: watch::Receiver<ReportGatewayRequest>,
     pub sockets: Sockets,
     pub inbox: mpsc::Sender<Event>,
     /// A coordinator client that uses the admin key.
@@ -120,9 +124,18 @@ impl WebState {
     }
 }
 
-/// Tells a client where to connect and which certificate to expect.
+/// Tells a client where to connect and which certificate to expect, and a backend how busy the gateway is.
 async fn join(State(web): Shared) -> HttpResult {
-    web.require_joined().map(|()| Json(web.join.clone()))
+    web.require_joined()?;
+    let report = web.report.borrow();
+    Ok(Json(json!({
+        "version": VERSION,
+        "udp": report.udp,
+        "certificate_sha256": web.pin,
+        "clients": report.clients,
+        "load": (f64::from(report.load) * 100.0).round() / 100.0,
+        "degradation_level": report.degradation_level,
+    })))
 }
 
 async fn socket(

@@ -256,6 +256,18 @@ impl OwnedRegion {
         (self.announced && !self.is_suspended(cx)).then_some(ownership)
     }
 
+    /// Whether gateways that do not subscribe to the region may need its ownership: its NPCs stand far outside it, or
+    /// follow a player that no gateway reports to it.
+    pub fn concerns_distant_gateways(&self) -> bool {
+        self.overhang_m > throng_proto::FAR_OVERHANG_M
+            || self.followed.iter().any(|&player| self.interest.reporter_of(player).is_none())
+    }
+
+    /// The gateways that have a presence in the region.
+    pub fn gateways(&self) -> impl Iterator<Item = u64> {
+        self.interest.gateways()
+    }
+
     pub fn is_occupied(&self) -> bool {
         self.interest.has_player_in(self.shape.space)
     }
@@ -357,7 +369,7 @@ impl OwnedRegion {
             dormant => dormant,
         };
         if !std::mem::replace(&mut self.announced, true) {
-            cx.effects.ownerships.extend(self.ownership(cx));
+            cx.effects.new_ownerships.extend(self.ownership(cx));
         }
         self.flush(cx);
         appended

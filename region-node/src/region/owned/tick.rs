@@ -196,7 +196,7 @@ impl OwnedRegion {
                 loaded.sim.followed_players().into_iter().take(MAX_FOLLOWED).map(|player| player.0).collect();
             self.set_overhang(cx, overhang_m);
             if std::mem::replace(&mut self.followed, followed) != self.followed {
-                cx.effects.ownerships.extend(self.ownership(cx));
+                cx.effects.changed_ownerships.push(self.shape.id);
             }
         }
     }
@@ -204,7 +204,7 @@ impl OwnedRegion {
     fn set_overhang(&mut self, cx: &mut Context, overhang_m: f32) {
         let rounded_m = (overhang_m / OVERHANG_STEP_M).ceil() * OVERHANG_STEP_M;
         if rounded_m > std::mem::replace(&mut self.overhang_m, rounded_m) {
-            cx.effects.ownerships.extend(self.ownership(cx));
+            cx.effects.changed_ownerships.push(self.shape.id);
         }
     }
 
