@@ -125,14 +125,17 @@ impl Cluster {
         for number in 1..=self.layout.nodes {
             self.start_service(&format!("node-{number}"), &format!("node --name node-{number}"))?;
         }
-        for number in 1..=self.layout.gateways {
-            let (grpc, udp) = (self.free_address(), self.free_address());
-            let http = self
-                .start_service(&format!("gateway-{number}"), &format!("gateway --grpc {grpc} --udp {udp}"))?;
-            self.gateway_grpc.push(grpc);
-            self.gateway_http.push(http);
-        }
+        (0..self.layout.gateways).try_for_each(|_| self.add_gateway())?;
         self.start_service(REFEREE, &format!("referee --gateway {}", self.gateway_grpc.join(","))).map(drop)
+    }
+
+    pub fn add_gateway(&mut self) -> anyhow::Result<()> {
+        let (name, grpc, udp) =
+            (format!("gateway-{}", self.gateway_grpc.len() + 1), self.free_address(), self.free_address());
+        let http = self.start_service(&name, &format!("gateway --grpc {grpc} --udp {udp}"))?;
+        self.gateway_grpc.push(grpc);
+        self.gateway_http.push(http);
+        Ok(())
     }
 
     /// Starts one `throng` service, and returns its HTTP address.

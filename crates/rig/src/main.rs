@@ -1,9 +1,10 @@
 //! Runs a cluster as separate processes on loopback, to soak it or to measure it. It needs Linux's `/proc`.
 //!
-//! `scripts/soak`, `scripts/bench-cluster`, `scripts/bench-horde` and `scripts/bench-failover` build and start it.
+//! `scripts/soak` and the benchmarks in `scripts` build and start it.
 
 mod bench;
 mod cluster;
+mod cpu_limit;
 mod failover;
 mod metrics;
 mod process;
@@ -45,6 +46,10 @@ enum Command {
     Soak(soak::Options),
     /// Measure the open field under bots
     Bench(bench::Options),
+    /// Measure a client's picture of a crowd, and what an overloaded gateway does to it
+    Crowd(bench::crowd::Options),
+    /// Count a client's UDP packets and bytes on a calm field
+    Traffic(bench::traffic::Options),
     /// Send a horde of solid NPCs at one base, on one node
     Horde(bench::horde::Options),
     /// Kill a node, and measure how long its regions stay unowned
@@ -58,6 +63,8 @@ fn main() -> anyhow::Result<()> {
             match command {
                 Command::Soak(options) => soak::run(&setup, options).await,
                 Command::Bench(options) => bench::run(&setup, options).await,
+                Command::Crowd(options) => bench::crowd::run(&setup, options).await,
+                Command::Traffic(options) => bench::traffic::run(&setup, options).await,
                 Command::Horde(options) => bench::horde::run(&setup, options).await,
                 Command::Failover(options) => failover::run(&setup, options).await,
             }

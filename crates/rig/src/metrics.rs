@@ -1,15 +1,10 @@
 //! Scrapes and parses the services' Prometheus metrics.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use anyhow::Context;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpStream;
 
 use crate::process::Process;
-
-const SCRAPE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The value of each series, keyed by the text of its name and labels.
 #[derive(Default)]
@@ -17,16 +12,7 @@ pub struct Metrics(BTreeMap<String, f64>);
 
 impl Metrics {
     pub async fn scrape(process: &Process) -> anyhow::Result<Metrics> {
-        let fetch = async {
-            let mut stream = TcpStream::connect(process.http.as_ref().context("it has no address")?).await?;
-            stream.write_all(b"GET /metrics HTTP/1.0\r\n\r\n").await?;
-            let mut text = String::new();
-            stream.read_to_string(&mut text).await?;
-            anyhow::Ok(Metrics::parse(&text))
-        };
-        let answer =
-            tokio::time::timeout(SCRAPE_TIMEOUT, fetch).await.unwrap_or_else(|late| Err(late.into()));
-        answer.with_context(|| format!("cannot read the metrics of {}", process.name))
+        Ok(Metrics::parse(&process.get("/metrics").await?))
     }
 
     /// Merges the metrics of several processes. Their series must have distinct labels.

@@ -3,12 +3,16 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::Duration;
 
 use anyhow::Context;
 use rustix::process::{Pid, Signal, kill_process};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
 
 /// The unit of CPU times in `/proc`, which is the same on every Linux system.
 const CLOCK_TICKS_PER_S: f64 = 100.0;
+const HTTP_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A child process, which is killed on drop.
 pub struct Process {
@@ -35,9 +39,12 @@ impl Process {
         Ok(Process { name: name.to_owned(), http, command, child, log })
     }
 
+    pub fn pid(&self) -> Pid {
+        Pid::from_child(&self.child)
+    }
+
     pub fn signal(&self, signal: Signal) -> anyhow::Result<()> {
-        kill_process(Pid::from_child(&self.child), signal)
-            .with_context(|| format!("cannot signal {}", self.name))
+        kill_process(self.pid(), signal).with_context(|| format!("cannot signal {}", self.name))
     }
 
     pub fn kill(&mut self) {
@@ -54,6 +61,19 @@ impl Process {
 
     pub fn exit_status(&mut self) -> Option<ExitStatus> {
         self.child.try_wait().ok()?
+    }
+
+    /// The body of the answer to an HTTP request.
+    pub async fn get(&self, path: &str) -> anyhow::Result<String> {
+        let fetch = async {
+            let mut stream = TcpStream::connect(self.http.as_ref().context("it has no address")?).await?;
+            stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).await?;
+            let mut text = String::new();
+            stream.read_to_string(&mut text).await?;
+            anyhow::Ok(text.split_once("\r\n\r\n").context("the answer has no body")?.1.to_owned())
+        };
+        let answer = tokio::time::timeout(HTTP_TIMEOUT, fetch).await.unwrap_or_else(|late| Err(late.into()));
+        answer.with_context(|| format!("cannot read {path} of {}", self.name))
     }
 
     pub fn log(&self) -> anyhow::Result<String> {

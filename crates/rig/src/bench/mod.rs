@@ -1,7 +1,10 @@
 //! Benchmarks the open-field world on a cluster of real processes, with bots spread over the map and fighting.
 
+pub mod crowd;
 pub mod horde;
+mod observer;
 mod probe;
+pub mod traffic;
 
 use std::time::{Duration, Instant};
 
@@ -132,14 +135,14 @@ fn open_field(npcs: u64, side_m: Option<u32>) -> anyhow::Result<String> {
     })
 }
 
-/// Every degradation level that the node has switched to. The levels are read from its log, because a metrics scrape
+/// Every degradation level that a node or a gateway has switched to. The levels are read from its log, because a metrics scrape
 /// would miss a brief change.
-fn levels(node: &Process) -> anyhow::Result<Vec<u8>> {
+fn levels(process: &Process) -> anyhow::Result<Vec<u8>> {
     let level = |line: &str| {
         let fields = line.split_once("degradation level changed")?.1;
         fields.split_whitespace().find_map(|field| field.strip_prefix("to=")?.parse().ok())
     };
-    Ok(node.log()?.lines().filter_map(level).collect())
+    Ok(process.log()?.lines().filter_map(level).collect())
 }
 
 fn print_levels(cluster: &Cluster, first: &MetricsSample) -> anyhow::Result<()> {

@@ -1,26 +1,19 @@
 //! Measures hit latency: the time from a game server sending damage to a client seeing the NPC's health fall.
 //!
-//! The game server and the client both run in this process, so they share a clock. The client is a spectator that
-//! follows a hidden player, which the game server moves around the world.
+//! The game server and the client both run in this process, so they share a clock. The observer's player moves around
+//! the world.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail};
-use throng_client::{Client, EntityId, GatewayAddress, Input, NpcId, PlayerId};
-use throng_cluster::{Bearer, Role, grpc_channel};
-use throng_proto::game::game_service_client::GameServiceClient;
-use throng_proto::game::{Damage, Hello, Life, Npc, PlayRequest, Player, Vector};
-use throng_wire::{Ticket, TicketKey};
-use tokio::sync::{mpsc, watch};
+use anyhow::bail;
+use throng_client::{Client, EntityId, GatewayAddress, Input, NpcId, Vec3};
+use throng_proto::game::{Damage, Life, PlayRequest};
 use tokio::time::sleep;
-use tokio_stream::wrappers::UnboundedReceiverStream;
 
+use super::observer::Observer;
 use crate::cluster::Cluster;
 
-const HIDDEN_PLAYER: u64 = 1;
-const SPECTATOR: u64 = 2;
 const NEARBY_M: f32 = 100.0;
 const TIME_PER_POSITION: Duration = Duration::from_secs(10);
 /// How long the client's view gets to load after the player moves.
@@ -42,45 +35,15 @@ pub struct HitTimes {
 
 pub struct Probe {
     client: Client,
-    requests: mpsc::UnboundedSender<PlayRequest>,
-    place: watch::Sender<Vector>,
-    nearby: watch::Receiver<BTreeMap<u64, Npc>>,
+    observer: Observer,
     hits: u64,
 }
 
 impl Probe {
     pub async fn connect(cluster: &Cluster) -> anyhow::Result<Probe> {
-        let (secret, (requests, outgoing)) = (cluster.secret(), mpsc::unbounded_channel());
-        let hello = Hello { name: "probe".to_owned(), nearby_m: NEARBY_M, ..Hello::default() };
-        requests.send(PlayRequest { hello: Some(hello), ..PlayRequest::default() })?;
-        let (channel, key) = (grpc_channel(&cluster.gateway_grpc[0])?, Bearer::new(&secret.key(Role::Game))?);
-        let mut gateway = GameServiceClient::with_interceptor(channel, key);
-        let mut responses = gateway.play(UnboundedReceiverStream::new(outgoing)).await?.into_inner();
-        let ((place, position), (nearby_sender, nearby)) =
-            (watch::channel(Vector::default()), watch::channel(BTreeMap::new()));
-        let replies = requests.clone();
-        tokio::spawn(async move {
-            while let Ok(Some(response)) = responses.message().await {
-                for change in response.nearby {
-                    nearby_sender.send_modify(|npcs| {
-                        npcs.retain(|id, _| !change.left.contains(id));
-                        npcs.extend(change.npcs.into_iter().map(|npc| (npc.id, npc)));
-                    });
-                }
-                let position = Some(*position.borrow());
-                let players = vec![Player { id: HIDDEN_PLAYER, position, hidden: true, ..Player::default() }];
-                let acknowledged_deaths = response.deaths.iter().filter_map(|death| death.id).collect();
-                replies.send(PlayRequest { players, acknowledged_deaths, ..PlayRequest::default() }).ok();
-            }
-        });
-
-        let expires_at_s = SystemTime::UNIX_EPOCH.elapsed()?.as_secs() + 60;
-        let ticket = Ticket::new(PlayerId(SPECTATOR), "probe", expires_at_s);
-        let ticket = Ticket { spectator: true, follow: Some(PlayerId(HIDDEN_PLAYER)), ..ticket };
-        let ticket = TicketKey::new(&secret.key(Role::Ticket)).sign(&ticket);
-        let client =
-            Client::connect(&GatewayAddress::discover(&cluster.gateway_http[0]).await?, &ticket).await?;
-        Ok(Probe { client, requests, place, nearby, hits: 0 })
+        let mut observer = Observer::connect(cluster, NEARBY_M).await?;
+        let client = observer.join(&GatewayAddress::discover(&cluster.gateway_http[0]).await?).await?;
+        Ok(Probe { client, observer, hits: 0 })
     }
 
     /// Hits one NPC after another for `duration`. The client targets about half of those NPCs first.
@@ -90,7 +53,7 @@ impl Probe {
         let mut times = HitTimes::default();
         while Instant::now() < end {
             let [x, y] = size.to_array().map(|side_m| rng.f32() * side_m);
-            self.place.send_replace(Vector { x, y, z: 0.0 });
+            self.observer.place(Vec3::new(x, y, 0.0), Vec3::ZERO);
             let leave_at = end.min(Instant::now() + TIME_PER_POSITION);
             sleep(VIEW_LOAD_TIME).await;
             while Instant::now() < leave_at {
@@ -109,8 +72,9 @@ impl Probe {
             bail!("the probe was disconnected: {reason}");
         }
         // An NPC at full health is seldom in a fight, where a bot's hit could be mistaken for the probe's.
-        let candidates =
-            Vec::from_iter(self.nearby.borrow().values().map(|npc| Life { npc: npc.id, life: npc.life }));
+        let candidates = Vec::from_iter(
+            self.observer.nearby.borrow().iter().map(|(&npc, it)| Life { npc, life: it.life }),
+        );
         let target = candidates.into_iter().find(|life| self.health_of(life.npc) == Some(u8::MAX));
         let input_target = target.filter(|_| is_targeted).map(|life| NpcId(life.npc));
         self.client.set_input(Input { target: input_target, ..Input::default() })?;
@@ -122,9 +86,7 @@ impl Probe {
         let damage =
             vec![Damage { command: self.hits, target: Some(target), amount: DAMAGE, ..Damage::default() }];
         let sent_at = Instant::now();
-        self.requests
-            .send(PlayRequest { damage, ..PlayRequest::default() })
-            .context("the probe's stream ended")?;
+        self.observer.send(PlayRequest { damage, ..PlayRequest::default() })?;
         loop {
             sleep(POLL_INTERVAL).await;
             match self.health_of(target.npc) {
