@@ -27,6 +27,20 @@ groups:
         annotations:
           summary: On node {{ $labels.node }} only NPCs in combat think.
 
+      - alert: ThrongGatewayDegraded
+        expr: max by (instance) (max_over_time(throng_gateway_degradation_level[30s])) > 0
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: The gateway at {{ $labels.instance }} is shedding work at level {{ $value }}.
+
+      - alert: ThrongLoginsRefused
+        expr: max by (instance) (max_over_time(throng_gateway_degradation_level[30s])) == 3
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: The gateway at {{ $labels.instance }} is refusing logins.
+
       - alert: ThrongRegionsUnowned
         expr: max(throng_regions_unowned) > 0
         for: 30s

@@ -48,6 +48,28 @@ tests:
           - exp_labels: { node: a, severity: critical }
             exp_annotations: { summary: On node a only NPCs in combat think. }
 
+  - name: a gateway alerts when it keeps shedding, and sooner when it refuses logins
+    interval: 10s
+    input_series:
+      - { series: 'throng_gateway_degradation_level{instance="full"}', values: 3x4 2 3x10 }
+      - { series: 'throng_gateway_degradation_level{instance="busy"}', values: 1x4 0 1x10 }
+      - { series: 'throng_gateway_degradation_level{instance="spike"}', values: 0x5 3 0x10 }
+    alert_rule_test:
+      - { alertname: ThrongLoginsRefused, eval_time: 55s, exp_alerts: [] }
+      - alertname: ThrongLoginsRefused
+        eval_time: 1m20s
+        exp_alerts:
+          - exp_labels: { instance: full, severity: critical }
+            exp_annotations: { summary: The gateway at full is refusing logins. }
+      - { alertname: ThrongGatewayDegraded, eval_time: 1m55s, exp_alerts: [] }
+      - alertname: ThrongGatewayDegraded
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { instance: full, severity: warning }
+            exp_annotations: { summary: The gateway at full is shedding work at level 3. }
+          - exp_labels: { instance: busy, severity: warning }
+            exp_annotations: { summary: The gateway at busy is shedding work at level 1. }
+
   - name: unowned regions alert when they stay so, and not during a failover
     interval: 10s
     input_series:

@@ -75,6 +75,9 @@ spec:
               valueFrom: { fieldRef: { fieldPath: metadata.name } }
             - name: HOST_IP
               valueFrom: { fieldRef: { fieldPath: status.hostIP } }
+            # Rounded up to whole cores. By itself a gateway would count all the cores of its machine.
+            - name: THRONG_THREADS
+              valueFrom: { resourceFieldRef: { resource: requests.cpu, divisor: "1" } }
             - { name: THRONG_UDP, value: "0.0.0.0:7401" }
             - { name: THRONG_GRPC, value: "0.0.0.0:7402" }
             - { name: THRONG_HTTP, value: "0.0.0.0:7400" }
