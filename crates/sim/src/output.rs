@@ -98,11 +98,19 @@ impl std::ops::AddAssign for ThinkStats {
 pub enum Placing {
     /// The NPC is new. It appears at the other place, which becomes its home.
     Settle,
+    /// The NPC has just been moved out of a wall. It appears at the other place, and goes on with any walk from there.
+    OutOfWall,
     /// The NPC has just teleported or respawned, and appears at the other place.
     Jump,
     Walk,
-    /// The NPC is fighting, and walks to the other place only if it stands nearly on top of another body.
+    /// The NPC stands, and walks to the other place only if it is nearly on top of another body. It keeps any path.
     Unstack,
+}
+
+impl Placing {
+    pub fn walks(self) -> bool {
+        matches!(self, Placing::Walk | Placing::Unstack)
+    }
 }
 
 /// One NPC's call for help against an opponent.

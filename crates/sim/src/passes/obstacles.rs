@@ -13,7 +13,7 @@ use crate::think::flight::update_flight;
 use crate::think::home::{home_position, is_cut_off_from_home};
 use crate::think::homing::AT_HOME_M;
 use crate::think::leash::schedule_return;
-use crate::think::locomotion::repair_path;
+use crate::think::locomotion::{repair_path, step_clear_of_new_wall};
 use crate::think::march::request_leg;
 use crate::think::with_npc;
 
@@ -111,7 +111,9 @@ fn change_terrain(
         if is_blocked || is_near_opening {
             let ctx = &mut ThinkCtx::at(env, population, out, slot);
             if is_blocked {
-                check_way(ctx);
+                // A level keeps bodies more than their radius from an obstacle's corners.
+                let around = Rect::around(ctx.position, 2.0 * ctx.archetype.radius_m);
+                check_way(ctx, is_in(&blocked, around));
             }
             if is_near_opening {
                 try_again(ctx);
@@ -144,9 +146,12 @@ pub fn check_arrivals(env: &Env, population: &mut Population, out: &mut Output) 
             let ctx = &mut ThinkCtx::at(env, population, out, slot);
             // A body that passes a corner touches it, give or take the rounding of its position.
             let (walker, place) = (ctx.walker().with_radius(ctx.archetype.radius_m / 2.0), ctx.place());
-            let is_clear = walker.is_free(place) && walker.can_walk(place, ctx.npc().motion.to());
-            if !is_clear || ctx.archetype.projectile.is_some() {
-                check_way(ctx);
+            let is_covered = !walker.is_free(place);
+            if is_covered
+                || !walker.can_walk(place, ctx.npc().motion.to())
+                || ctx.archetype.projectile.is_some()
+            {
+                check_way(ctx, is_covered);
             }
         }
     }
@@ -185,8 +190,15 @@ fn find_cut_off(env: &Env, population: &mut Population, out: &mut Output, openin
     slots.filter(is_cut_off).collect()
 }
 
-fn check_way(ctx: &mut ThinkCtx) {
-    if ctx.archetype.projectile.is_some() { update_flight(ctx) } else { repair_path(ctx) }
+/// `may_be_covered` says that something new may stand where the NPC's body is.
+fn check_way(ctx: &mut ThinkCtx, may_be_covered: bool) {
+    if ctx.archetype.projectile.is_some() {
+        return update_flight(ctx);
+    }
+    if may_be_covered {
+        step_clear_of_new_wall(ctx);
+    }
+    repair_path(ctx);
 }
 
 /// Has a breacher or a waiting marcher look for a way again.

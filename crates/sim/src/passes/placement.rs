@@ -18,7 +18,8 @@ use crate::store::population::Population;
 use crate::think::avoidance::STACKED_SHARE;
 use crate::think::context::{Env, ThinkCtx};
 use crate::think::locomotion::{
-    SAME_PLACE_M, go_to, has_arrived, is_immobilized, jump_to, speed_at, walk_straight,
+    SAME_PLACE_M, go_to, has_arrived, is_carried, is_immobilized, jump_to, restart_walk, speed_at,
+    start_segment, walk_straight,
 };
 use crate::think::with_npc;
 
@@ -30,22 +31,26 @@ const GOLDEN_ANGLE: f32 = 2.399_963;
 const ARRIVING_M: f32 = 4.0;
 /// A standing NPC hurries if it needs to, so that stepping aside takes no longer than this.
 const STEP_ASIDE_S: f32 = 1.0;
+/// With no free place, a stacked NPC moves to one that is at least this fraction of two radii from every other body.
+const LEAST_ROOM_SHARE: f32 = 0.55;
+
+const _: () =
+    assert!(LEAST_ROOM_SHARE > STACKED_SHARE, "the NPC would otherwise be stacked at its new place");
 
 pub fn place_bodies(env: &Env, population: &mut Population, out: &mut Output) {
     let mut requests = std::mem::take(&mut out.placements);
-    requests.retain(|&(slot, _)| {
-        population.is_present(slot as usize) && population.npcs[slot as usize].is_alive()
+    requests.retain(|&(slot, placing)| {
+        let npc = &population.npcs[slot as usize];
+        let has_set_off = placing == Placing::Unstack && env.now < npc.walk_ends_at();
+        population.is_present(slot as usize) && npc.is_alive() && !has_set_off
     });
     requests.sort_unstable_by_key(|&(slot, placing)| (population.npcs[slot as usize].id, placing));
     requests.dedup_by_key(|&mut (slot, _)| slot);
     let mut requests_at = BTreeMap::<[u32; 3], u32>::new();
     for (slot, placing) in requests {
         // Once every place round a point is taken, a search would only cost time.
-        let count = requests_at
-            .entry(
-                env.nav.place_of(population.npcs[slot as usize].destination()).to_array().map(f32::to_bits),
-            )
-            .or_default();
+        let wanted = wanted_place(env, &population.npcs[slot as usize], placing);
+        let count = requests_at.entry(wanted.to_array().map(f32::to_bits)).or_default();
         *count += 1;
         if *count > PLACES[PLACES.len() - 1].into() {
             continue;
@@ -58,13 +63,20 @@ pub fn place_bodies(env: &Env, population: &mut Population, out: &mut Output) {
     out.placements.clear();
 }
 
-/// A free place near the NPC's destination. `None` if the destination is free, or if there is no room at all.
+/// The place at which the NPC needs room.
+fn wanted_place(env: &Env, npc: &Npc, placing: Placing) -> Vec3 {
+    env.nav.place_of(match placing {
+        Placing::OutOfWall | Placing::Unstack => npc.footing(env.now),
+        Placing::Settle | Placing::Jump | Placing::Walk => npc.destination(),
+    })
+}
+
+/// A free place near the [`wanted_place`]. `None` if that place is free, or if there is no room at all.
 fn find_room(env: &Env, population: &mut Population, slot: usize, placing: Placing) -> Option<Vec3> {
     let npc = &population.npcs[slot];
-    let (destination, walker) =
-        (env.nav.place_of(npc.destination()), env.nav.walker(npc.archetype(&env.rules)));
+    let (destination, walker) = (wanted_place(env, npc, placing), env.nav.walker(npc.archetype(&env.rules)));
     let (wanted, radius_m) = (destination.truncate(), walker.radius_m());
-    let walks = matches!(placing, Placing::Walk | Placing::Unstack);
+    let walks = placing.walks();
     let steps_aside = walks && env.now >= npc.walk_ends_at();
     let is_travelling = npc.is_travelling(npc.archetype(&env.rules));
     // Two NPCs of different regions may leave one spot at the same moment, and must not both go the same way.
@@ -102,9 +114,13 @@ fn find_room(env: &Env, population: &mut Population, slot: usize, placing: Placi
             if !is_pursuing(other, env.now) {
                 taken.push((other.destination(), archetype.radius_m));
             }
-            // An NPC that is held up may stay where it is for long, wherever it is going.
-            if other.detour().is_some() {
+            // An NPC that is held up or waits its turn may stay where it is for long, wherever it is going.
+            let is_waiting = || env.now >= other.motion.arrival() || other.is_stepping_aside();
+            if other.detour().is_some() || other.path.is_some() && is_waiting() {
                 taken.push((other.motion.to(), archetype.radius_m));
+            }
+            if placing == Placing::OutOfWall {
+                taken.push((other.motion.position(env.now), archetype.radius_m));
             }
             if steps_aside && (archetype.is_solid || is_travelling && other.is_travelling(archetype)) {
                 blocking.push((other.motion.position(env.now), archetype.radius_m));
@@ -141,16 +157,38 @@ fn find_room(env: &Env, population: &mut Population, slot: usize, placing: Placi
                     || !is_same_floor(env.nav.place_of(other), destination)
             })
         };
+        let step_to = |point: Vec2| {
+            if point == wanted { Some(destination) } else { env.nav.step(walker, destination, point) }
+        };
         let points = (0..count)
             .map(place_at)
             .filter(|&point| is_untaken(point.extend(destination.z)) && is_way_free(point));
-        points
-            .filter_map(|point| {
-                if point == wanted { Some(destination) } else { env.nav.step(walker, destination, point) }
-            })
-            .find(|&place| place.z == destination.z || is_untaken(place))
+        let free = points.filter_map(step_to).find(|&place| place.z == destination.z || is_untaken(place));
+        let room_at = |place: Vec3| room_share(env, &taken, place, radius_m);
+        let is_there = steps_aside || !walks;
+        if free.is_some() || count < PLACES[rounds - 1] || !is_there || room_at(destination) >= STACKED_SHARE
+        {
+            return free;
+        }
+        // The NPC is stacked, and the points are all taken or miss the narrow ground that it is on. It makes do with the most
+        // room that a walk towards any of them gives.
+        let ends = (1..PLACES[1])
+            .map(place_at)
+            .flat_map(|point| [walker.walk_towards(destination, point), walker.slide(destination, point)]);
+        let mut ends: Vec<_> = ends.map(|end| (room_at(end), end.truncate())).collect();
+        ends.retain(|&(share, end)| share >= LEAST_ROOM_SHARE && is_way_free(end));
+        ends.sort_by(|a, b| b.0.total_cmp(&a.0));
+        ends.into_iter().find_map(|(_, end)| step_to(end))
     });
     place.filter(|&place| place != destination)
+}
+
+/// How far a body at `place` is from the nearest of the `taken` places, as a fraction of their two radii together, up to 1.
+fn room_share(env: &Env, taken: &[(Vec3, f32)], place: Vec3, radius_m: f32) -> f32 {
+    let on_floor = taken.iter().filter(|&&(other, _)| is_same_floor(env.nav.place_of(other), place));
+    on_floor
+        .map(|&(other, other_m)| other.truncate().distance(place.truncate()) / (radius_m + other_m))
+        .fold(1.0, f32::min)
 }
 
 /// A pursuer heads for its target's feet and will stop short of them, so it holds no place.
@@ -164,12 +202,17 @@ fn is_pursuing(npc: &Npc, now: Tick) -> bool {
 }
 
 fn move_to_room(ctx: &mut ThinkCtx, place: Vec3, placing: Placing) {
-    let (is_standing, shift) = (has_arrived(ctx), place.truncate() - ctx.position);
+    let (is_standing, shift) =
+        (has_arrived(ctx) || placing == Placing::Unstack, place.truncate() - ctx.position);
     // A step aside would turn the NPC's back on its victim. If the NPC stays stacked, it asks again.
     let has_stopped_for_blow = is_standing
-        && placing == Placing::Walk
         && ctx.combat().is_some_and(|combat| combat.landed.is_some() && ctx.now < combat.yielding_until);
-    if is_standing && matches!(placing, Placing::Settle | Placing::Jump) {
+    if placing == Placing::OutOfWall && !is_standing {
+        // Clients have already been shown an NPC that set off in an earlier tick.
+        if ctx.npc().motion.start() == ctx.now && !is_carried(ctx) {
+            restart_walk(ctx, |ctx| jump_to(ctx, place));
+        }
+    } else if is_standing && !placing.walks() {
         jump_to(ctx, place);
         if placing == Placing::Settle && ctx.route().is_none() {
             ctx.npc_mut().offset += shift;
@@ -181,8 +224,10 @@ fn move_to_room(ctx: &mut ThinkCtx, place: Vec3, placing: Placing) {
         } else {
             ctx.npc().path.as_ref().map_or(ctx.npc().walk_speed(), |path| path.speed)
         };
-        if is_standing {
+        if has_arrived(ctx) {
             walk_straight(ctx, place, speed)
+        } else if is_standing {
+            _ = start_segment(ctx, place, speed)
         } else {
             go_to(ctx, place, speed)
         }

@@ -339,7 +339,7 @@ impl<'a> ThinkCtx<'a> {
     /// Asks the placement pass to see that the NPC has room at its destination.
     pub fn request_placement(&mut self, placing: Placing) {
         // The crowd pass finds room for a solid NPC that walks.
-        let is_needed = !self.archetype.is_solid || matches!(placing, Placing::Settle | Placing::Jump);
+        let is_needed = !self.archetype.is_solid || !placing.walks();
         if self.archetype.keeps_apart && is_needed {
             self.out.placements.push((self.slot(), placing));
         }

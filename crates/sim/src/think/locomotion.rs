@@ -1,6 +1,6 @@
 //! Locomotion: moves an NPC by one segment where that is enough, and otherwise along a [`NavPath`].
 
-use throng_spatial::{Rect, Segment, Speed, Tick, TickRate, Vec2, Vec3};
+use throng_spatial::{Segment, Speed, Tick, TickRate, Vec2, Vec3};
 use throng_terrain::Corner;
 
 use crate::defs::modifier::Stat;
@@ -86,13 +86,7 @@ pub fn jump_to(ctx: &mut ThinkCtx, point: Vec3) {
 /// An NPC whose centre is on the very face of a wall counts as in the wall.
 fn is_in_wall(ctx: &ThinkCtx) -> bool {
     let radius_m = if ctx.env.nav.is_level() { ctx.archetype.radius_m } else { SAME_PLACE_M / 4.0 };
-    // A query of obstacles forgives rounding, which can put an NPC that stops here on an obstacle's face.
-    let near_m = SAME_PLACE_M.min(ctx.archetype.radius_m / 2.0);
-    let is_on_face = || {
-        let obstacles = ctx.env.nav.terrain().obstacles_in(Rect::around(ctx.position, near_m));
-        !ctx.env.nav.is_level() && obstacles.iter().any(|it| it.distance_m(ctx.position) < near_m)
-    };
-    !ctx.walker().with_radius(radius_m).is_free(ctx.place()) || is_on_face()
+    !ctx.walker().with_radius(radius_m).is_free(ctx.place())
 }
 
 /// Whether the NPC is in the air or under the ground. Only on a level does every NPC belong on the ground.
@@ -100,10 +94,26 @@ pub fn is_off_ground(ctx: &ThinkCtx) -> bool {
     ctx.env.nav.is_level() && ctx.env.nav.above_ground_m(ctx.place()).abs() > ON_GROUND_M
 }
 
-/// Moves the NPC to free ground if a door or an obstacle covers it, or a new world has put a wall there or moved the floor.
+/// Moves the NPC to free ground if a new world has put a wall where it stands, or moved the floor.
 pub fn step_out_of_walls(ctx: &mut ThinkCtx) {
     if is_in_wall(ctx) || is_off_ground(ctx) {
-        jump_to(ctx, ctx.place());
+        jump_out_of_wall(ctx);
+    }
+}
+
+fn jump_out_of_wall(ctx: &mut ThinkCtx) {
+    jump_to(ctx, ctx.place());
+    ctx.request_placement(Placing::OutOfWall);
+}
+
+/// Moves the NPC clear of a door or an obstacle that has just appeared over any part of its body. Most straight walks from
+/// there would be blocked.
+pub fn step_clear_of_new_wall(ctx: &mut ThinkCtx) {
+    // A walk of no length is blocked only by an overlap that is deeper than rounding.
+    let overlaps =
+        is_in_wall(ctx) || !ctx.env.nav.is_level() && !ctx.walker().can_walk(ctx.place(), ctx.place());
+    if overlaps && !ctx.npc().is_dashing(ctx.now) {
+        restart_walk(ctx, jump_out_of_wall);
     }
 }
 
@@ -296,10 +306,15 @@ pub fn repair_path(ctx: &mut ThinkCtx) {
         // The dash checks its way again at the next think.
         return stand(ctx);
     }
+    restart_walk(ctx, |_| ());
+}
+
+/// Stops the NPC, lets `relocate` move it, and has it set off again for the same destination.
+pub fn restart_walk(ctx: &mut ThinkCtx, relocate: impl FnOnce(&mut ThinkCtx)) {
     let (goal, was_walking) = (ctx.destination(), !has_arrived(ctx));
-    let speed = npc.path.as_ref().map_or(npc.walk_speed(), |path| path.speed);
+    let speed = ctx.npc().path.as_ref().map_or(ctx.npc().walk_speed(), |path| path.speed);
     stand(ctx);
-    step_out_of_walls(ctx);
+    relocate(ctx);
     if was_walking && (!is_movement_blocked(ctx) || ctx.npc().is_crossing()) {
         go_to(ctx, goal, speed);
     }
