@@ -3,15 +3,17 @@
 use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
-use throng_spatial::{IVec2, Rect, RegionId, Segment, Tick};
+use throng_spatial::{IVec2, Rect, RegionId, Segment, Tick, Vec2};
 
 use crate::defs::archetype::Archetype;
+use crate::nav::is_within;
 use crate::output::{HandoffCandidate, Output};
 use crate::state::group::Group;
 use crate::state::ids::EntityRef;
 use crate::state::npc::Npc;
 use crate::store::ghosts::Ghost;
 use crate::store::population::{GroupStatus, Population};
+use crate::think::avoidance::STACKED_SHARE;
 use crate::think::context::Env;
 
 pub struct BorderScan {
@@ -29,6 +31,8 @@ const PROJECTILE_LEAD_S: f32 = 0.6;
 const STOPPING_LEAD_S: f32 = 0.5;
 /// How long before two bodies of different regions could meet each region needs the ghost of the other.
 const BODY_LEAD_S: f32 = 0.3;
+/// How often a region sends the NPCs that stand at or beyond its border, so that none stays on another region's NPC.
+const STANDING_EVERY_S: f32 = 1.5;
 
 impl Archetype {
     /// The distance within which other NPCs can matter to an NPC of this archetype.
@@ -106,9 +110,9 @@ pub fn teleported_group(
 
 /// The ghosts to send to each neighbour. `near` lists the regions whose NPCs may stand in a box.
 ///
-/// Only NPCs in `cross_group`, and NPCs that stop on a route or to watch a player, are
-/// sent unprompted. A neighbour replies with the NPCs that stand near those, so the
-/// traffic grows with the amount of fighting and not with the population.
+/// Only NPCs in `cross_group`, and NPCs that stop on a route or to watch a player, are sent unprompted on every tick. A
+/// neighbour replies with the NPCs that stand near those, so that traffic grows with the amount of fighting and not with the
+/// population.
 pub fn export_ghosts<R: Iterator<Item = RegionId>>(
     env: &Env,
     population: &mut Population,
@@ -148,6 +152,7 @@ pub fn export_ghosts<R: Iterator<Item = RegionId>>(
             exports.extend(population.query(now, around).into_iter().map(|slot| (from, slot)));
         }
     }
+    export_standing(env, population, now, &mut near, &mut exports);
     export_bodies(env, population, now, near, &mut exports);
     exports.sort_unstable();
     exports.dedup();
@@ -156,6 +161,84 @@ pub fn export_ghosts<R: Iterator<Item = RegionId>>(
         by_region.entry(region).or_default().push(population.ghost_of(&env.rules, slot));
     }
     by_region
+}
+
+/// Whether an NPC stands, and relies on the placement pass to keep it off other bodies.
+pub fn may_be_stacked(archetype: &Archetype, motion: &Segment, now: Tick) -> bool {
+    archetype.keeps_apart && !archetype.is_solid && now >= motion.arrival()
+}
+
+fn is_standing_check_due(env: &Env, now: Tick) -> bool {
+    (now.0 + u64::from(env.shape.id.0)).is_multiple_of(env.rules.rate.ticks(STANDING_EVERY_S).into())
+}
+
+/// The part of the region in which an NPC can be stacked only with one that is outside its own region.
+fn interior(env: &Env) -> Rect {
+    env.shape.rect.padded(-env.widest_radius_m)
+}
+
+/// The slot of each standing NPC that is nearly on top of a standing ghost, with that ghost and its region.
+pub fn stacked_with_ghosts(env: &Env, population: &mut Population) -> Vec<(usize, Ghost, RegionId)> {
+    let (rules, now, mut stacked) = (&*env.rules, env.now, Vec::new());
+    for &(ghost, from) in env.ghosts.all() {
+        let kind = &rules.archetypes[usize::from(ghost.archetype)];
+        // A fighter's ghost comes on every tick, and need not be checked so often.
+        let is_due = ghost.target.is_none() || is_standing_check_due(env, now);
+        if !(is_due && ghost.health > 0.0 && may_be_stacked(kind, &ghost.motion, now))
+            || population.find_present(ghost.id).is_some()
+        {
+            continue;
+        }
+        let feet = ghost.motion.to();
+        for slot in population.query(now, Rect::around(feet.truncate(), env.widest_radius_m)) {
+            let (npc, archetype) = (&population.npcs[slot], population.npcs[slot].archetype(rules));
+            let within_m = STACKED_SHARE * (archetype.radius_m + kind.radius_m);
+            if npc.is_alive()
+                && npc.detour().is_none()
+                && may_be_stacked(archetype, &npc.motion, now)
+                && is_within(env.nav.place_of(npc.motion.to()), env.nav.place_of(feet), within_m)
+            {
+                stacked.push((slot, ghost, from));
+            }
+        }
+    }
+    stacked
+}
+
+/// Now and then adds the NPCs that stand outside the region's [`interior`]. Answers such a ghost with any NPC of the interior
+/// that it stands on.
+fn export_standing<R: Iterator<Item = RegionId>>(
+    env: &Env,
+    population: &mut Population,
+    now: Tick,
+    mut near: impl FnMut(Rect) -> R,
+    exports: &mut Vec<(RegionId, usize)>,
+) {
+    if !env.avoidance.is_needed {
+        return;
+    }
+    let (own, inner, map) = (env.shape.rect, interior(env), env.nav.bounds());
+    for (slot, _, from) in stacked_with_ghosts(env, population) {
+        exports.extend(inner.contains(population.npcs[slot].motion.ground(now)).then_some((from, slot)));
+    }
+    if !is_standing_check_due(env, now) {
+        return;
+    }
+    let strips = [
+        (own.min.x > map.min.x).then(|| Rect::new(map.min, Vec2::new(inner.min.x, map.max.y))),
+        (own.min.y > map.min.y).then(|| Rect::new(map.min, Vec2::new(map.max.x, inner.min.y))),
+        (own.max.x < map.max.x).then(|| Rect::new(Vec2::new(inner.max.x, map.min.y), map.max)),
+        (own.max.y < map.max.y).then(|| Rect::new(Vec2::new(map.min.x, inner.max.y), map.max)),
+    ];
+    for strip in strips.into_iter().flatten() {
+        for slot in population.query(now, strip) {
+            let npc = &population.npcs[slot];
+            if npc.is_alive() && may_be_stacked(npc.archetype(&env.rules), &npc.motion, now) {
+                let around = Rect::around(npc.motion.to().truncate(), env.widest_radius_m);
+                exports.extend(near(around).map(|region| (region, slot)));
+            }
+        }
+    }
 }
 
 /// Adds the NPCs that may block a neighbour's NPCs, or be blocked by them.

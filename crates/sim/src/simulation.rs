@@ -30,7 +30,7 @@ use crate::passes::noise::make_noise;
 use crate::passes::obstacles::{change_obstacles, check_arrivals, move_door};
 use crate::passes::others::copy_other_npcs;
 use crate::passes::paths::search_paths;
-use crate::passes::placement::place_bodies;
+use crate::passes::placement::{place_bodies, unstack_arrivals};
 use crate::passes::spawn::{insert_group, populate, report_new_npc, spawn_by_command, spawn_projectiles};
 use crate::passes::spawn_review::review_groups;
 use crate::passes::spawner_changes::apply_spawner_changes;
@@ -409,7 +409,12 @@ impl Simulation {
 
     /// Adds a group, or replaces the group with its id. Its indexes must be valid under these rules.
     pub fn insert(&mut self, group: Group, members: &[Npc]) -> GroupKey {
-        insert_group(&self.env, &mut self.population, &mut self.out, group, members)
+        let key = insert_group(&self.env, &mut self.population, &mut self.out, group, members);
+        // The groups that a region loads before its first tick have been placed among each other already.
+        if self.stepped_at.is_some() {
+            unstack_arrivals(&self.env, &self.population, &mut self.out, key);
+        }
+        key
     }
 
     /// Stops simulating a present group. The group stays in view, on its last segments, until it is removed.

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use smallvec::SmallVec;
 use throng_spatial::{Rect, Speed, Tick, Vec2, Vec3};
 
+use crate::borders::{may_be_stacked, stacked_with_ghosts};
 use crate::defs::task::Pace;
 use crate::nav::is_same_floor;
 use crate::output::{Output, Placing};
@@ -14,7 +15,8 @@ use crate::rng::{Rng, RngStream};
 use crate::state::extras::{ActiveOrder, OrderKind};
 use crate::state::npc::Npc;
 use crate::store::bodies::{GAP_M, time_to_meet};
-use crate::store::population::Population;
+use crate::store::population::{GroupKey, Population};
+use crate::store::slot_set::Slot;
 use crate::think::avoidance::STACKED_SHARE;
 use crate::think::context::{Env, ThinkCtx};
 use crate::think::locomotion::{
@@ -39,6 +41,13 @@ const _: () =
 
 pub fn place_bodies(env: &Env, population: &mut Population, out: &mut Output) {
     let mut requests = std::mem::take(&mut out.placements);
+    for (slot, ghost, _) in stacked_with_ghosts(env, population) {
+        // Both regions judge alike, so that only one of the two NPCs moves.
+        let npc = &population.npcs[slot];
+        let came_last = (npc.motion.arrival(), npc.id) > (ghost.motion.arrival(), ghost.id);
+        let must_move = !npc.intent(&env.rules).holds_place && (came_last || ghost.intent.holds_place);
+        requests.extend(must_move.then_some((slot as Slot, Placing::Unstack)));
+    }
     requests.retain(|&(slot, placing)| {
         let npc = &population.npcs[slot as usize];
         let has_set_off = placing == Placing::Unstack && env.now < npc.walk_ends_at();
@@ -63,6 +72,15 @@ pub fn place_bodies(env: &Env, population: &mut Population, out: &mut Output) {
     out.placements.clear();
 }
 
+/// Asks for room for the idle members of a group from another region, which may not have known of the NPCs that stand here.
+pub fn unstack_arrivals(env: &Env, population: &Population, out: &mut Output, key: GroupKey) {
+    let idle = population.entry(key).slots().filter(|&slot| {
+        let npc = &population.npcs[slot];
+        may_be_stacked(npc.archetype(&env.rules), &npc.motion, env.now) && !npc.intent(&env.rules).holds_place
+    });
+    out.placements.extend(idle.map(|slot| (slot as Slot, Placing::Unstack)));
+}
+
 /// The place at which the NPC needs room.
 fn wanted_place(env: &Env, npc: &Npc, placing: Placing) -> Vec3 {
     env.nav.place_of(match placing {
@@ -79,6 +97,8 @@ fn find_room(env: &Env, population: &mut Population, slot: usize, placing: Placi
     let walks = placing.walks();
     let steps_aside = walks && env.now >= npc.walk_ends_at();
     let is_travelling = npc.is_travelling(npc.archetype(&env.rules));
+    // A calm NPC that already stands somewhere leaves it to any newcomer to find another place.
+    let has_priority = placing == Placing::Unstack && !npc.is_engaged();
     // Two NPCs of different regions may leave one spot at the same moment, and must not both go the same way.
     let any_side =
         || Rng::new(env.rules.seed, npc.id, env.now, RngStream::Crowd).in_circle(1.0).normalize_or(Vec2::X);
@@ -111,7 +131,8 @@ fn find_room(env: &Env, population: &mut Population, slot: usize, placing: Placi
         let (mut taken, mut blocking) = (SmallVec::<[_; 16]>::new(), SmallVec::<[_; 16]>::new());
         for other in bodies {
             let archetype = other.archetype(&env.rules);
-            if !is_pursuing(other, env.now) {
+            let is_on_its_way = env.now < other.walk_ends_at() && !other.is_stepping_aside();
+            if !(is_pursuing(other, env.now) || has_priority && is_on_its_way) {
                 taken.push((other.destination(), archetype.radius_m));
             }
             // An NPC that is held up or waits its turn may stay where it is for long, wherever it is going.
