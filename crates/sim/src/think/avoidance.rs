@@ -17,8 +17,11 @@ use crate::state::extras::OrderKind;
 use crate::state::npc::{BUCKETS, DISTANT_PERIOD};
 use crate::store::avoidance::{AvoidanceAgent, YIELD_S};
 use crate::think::context::{CurrentTarget, ThinkCtx};
-use crate::think::locomotion::{has_arrived, is_movement_blocked, pause, speed_at, walk_straight};
-use crate::think::reach::{is_target_in_range, reach_m};
+use crate::think::home::on_floor;
+use crate::think::locomotion::{
+    has_arrived, is_immobilized, is_movement_blocked, pause, speed_at, walk_straight,
+};
+use crate::think::reach::{is_target_in_range, main_reach_m, reach_m};
 
 const CHECK_EVERY_S: f32 = 0.2;
 /// Attackers stand on a ring round the target, at this fraction of their range.
@@ -69,10 +72,10 @@ pub fn keep_apart(ctx: &mut ThinkCtx, previous_segment: Segment) {
         other.entity != entity && other.entity != target.entity && (other.distance_m, other.entity) < rank
     };
     let is_walking = ctx.now < motion.arrival();
-    // An NPC that stopped on another fight in a narrow place could only step back, and would never get past.
+    // An NPC that stopped on another fight or on a shooter in a narrow place could only step back, and would never get past.
     let is_passing = is_walking && ctx.destination().distance(ctx.place()) > RING_APPROACH_M;
     let is_crowded = avoidance.overlaps(ctx.place(), radius_m, TOLERANCE, |it| {
-        has_priority(it) && !(is_passing && it.is_standing && it.target != target.entity)
+        has_priority(it) && !(is_passing && it.is_standing && !(it.is_queuing && it.target == target.entity))
     });
     let is_blocked = is_walking && {
         let ahead = ctx.env.nav.place_of(motion.position(ctx.after(YIELD_S)));
@@ -95,23 +98,34 @@ pub fn keep_apart(ctx: &mut ThinkCtx, previous_segment: Segment) {
             && ctx.target.is_some_and(|target| target.in_sight)
     };
     let is_stacked = || avoidance.overlaps(ctx.place(), radius_m, STACKED_SHARE, has_priority);
-    // In a level's narrow places the only room may be behind the NPC, which would then walk back into the crowd.
+    // Among walls, and in a level's narrow places, the only room may be behind the NPC, which would then walk back into the crowd.
     let is_retreat = |place: &Vec3| {
-        ctx.env.nav.is_level()
-            && !is_target_in_range(ctx)
-            && (is_before_corner || place.truncate().distance(target_position) > rank.0 && !is_stacked())
+        let is_farther = place.truncate().distance(target_position) > rank.0;
+        let is_narrow = || ctx.npc().path.is_some() || ctx.env.nav.is_level() && !is_stacked();
+        !is_target_in_range(ctx) && (is_before_corner || is_farther && is_narrow())
     };
     let is_useful = |place: &Vec3| is_crowded && was_standing && !is_retreat(place) || gains(place);
     let aside = || place_aside(ctx, target_position).filter(is_useful);
-    let place = if is_on_the_way { None } else { place_on_ring(ctx, target_position).or_else(aside) };
-    let stays_stacked = place.is_none() && was_standing && is_stacked();
+    let has_failed = was_step_cancelled(ctx, previous_segment);
+    let place =
+        if is_on_the_way || has_failed { None } else { place_on_ring(ctx, target_position).or_else(aside) };
+    // A short step that gains nothing would be chosen again on every tick, each time in another direction.
+    let is_pointless = |place: &Vec3| {
+        let reach_m = main_reach_m(ctx.rules, ctx.archetype, &target);
+        !is_crowded
+            && place.truncate().distance(ctx.position) < radius_m
+            && (is_target_in_range(ctx)
+                || !ctx.env.nav.can_strike(on_floor(ctx, *place), target.position, reach_m))
+    };
+    let place = place.filter(|place| !is_pointless(place));
+    let stays_stacked = place.is_none() && was_standing && (has_failed || is_stacked());
     match place {
         Some(place) => walk_straight(ctx, place, speed_at(ctx, Pace::Run)),
         // Restore the old segment, so that clients are sent no update.
         None if was_standing => {
             ctx.npc_mut().motion = previous_segment;
             if stays_stacked {
-                ctx.request_placement(Placing::Walk);
+                ctx.request_placement(Placing::Unstack);
             }
         }
         None => pause(ctx),
@@ -223,7 +237,17 @@ fn nearest_free_of(
 /// it is asks not to be stacked, so that no two bodies stay on one spot, whatever their targets and regions.
 #[inline]
 pub fn request_room(ctx: &mut ThinkCtx) {
-    if !ctx.archetype.keeps_apart || !has_arrived(ctx) || is_movement_blocked(ctx) {
+    if !ctx.archetype.keeps_apart {
+        return;
+    } else if !has_arrived(ctx) || is_movement_blocked(ctx) {
+        // A fighter that waits its turn has a path, and may wait for long.
+        if is_stacked_check_due(ctx)
+            && ctx.npc().detour().is_none()
+            && !ctx.combat().is_some_and(is_immobilized)
+            && ctx.npc().order_kind() != Some(OrderKind::Stay)
+        {
+            ctx.request_placement(Placing::Unstack);
+        }
         return;
     }
     let is_on = |target: CurrentTarget| {
@@ -240,17 +264,27 @@ pub fn request_room(ctx: &mut ThinkCtx) {
             || ctx.npc().owner(ctx.rules).is_some()
                 && ctx.npc().next_staggered_tick(ctx.now, BUCKETS) == ctx.now
     };
-    let period = ctx.rules.rate.ticks(STACKED_CHECK_S);
-    let may_be_stacked = ctx.npc().is_engaged()
-        && ctx.now.since(ctx.npc().motion.arrival()) >= period.into()
-        && ctx.npc().next_staggered_tick(ctx.now, period) == ctx.now;
-    // The crowd pass cancels a step aside that leads through a solid body. The placement pass knows of those bodies.
-    let motion = ctx.npc().motion;
-    let has_failed_to_step_aside = ctx.now == motion.start().after(1)
-        && ctx.combat().is_some_and(|it| it.engaged && it.yielding_until == motion.start());
-    if (needs_room || may_be_stacked || has_failed_to_step_aside)
+    if (needs_room || is_stacked_check_due(ctx) || was_step_cancelled(ctx, ctx.npc().motion))
         && ctx.npc().order_kind() != Some(OrderKind::Stay)
     {
         ctx.request_placement(if needs_room { Placing::Walk } else { Placing::Unstack });
     }
+}
+
+/// Whether a fighter's step aside ended as it began, on the last tick, and left it with `motion`. The crowd pass cancels a step
+/// that leads through a solid body. The same step would fail again, but the placement pass knows of those bodies.
+#[inline]
+fn was_step_cancelled(ctx: &ThinkCtx, motion: Segment) -> bool {
+    ctx.now == motion.start().after(1)
+        && motion.is_standing()
+        && ctx.combat().is_some_and(|it| it.engaged && it.yielding_until == motion.start())
+}
+
+#[inline]
+fn is_stacked_check_due(ctx: &ThinkCtx) -> bool {
+    let (npc, period) = (ctx.npc(), || ctx.rules.rate.ticks(STACKED_CHECK_S));
+    npc.is_engaged()
+        && ctx.now >= npc.motion.arrival()
+        && ctx.now.since(npc.motion.arrival()) >= period().into()
+        && npc.next_staggered_tick(ctx.now, period()) == ctx.now
 }

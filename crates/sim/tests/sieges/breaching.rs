@@ -128,7 +128,7 @@ fn chasers_that_wait_behind_the_breachers_do_not_give_up() {
         run.place(&base(None));
         let (south, north) =
             (wall(5, [189.0, 189.0], [190.0, 198.5]), wall(6, [189.0, 201.5], [190.0, 211.0]));
-        run.place(&[south, north, wall(1, [189.0, 198.5], [190.0, 201.5]).with_health(1_000.0)]);
+        run.place(&[south, north, wall(1, [189.0, 198.5], [190.0, 201.5]).with_health(1_400.0)]);
         run.put_player(at(196.0, 200.0));
         run.hit(0, 1.0);
         let ticks = run.besiege_until(600, |run| run.sim.terrain().obstacle(1).is_none());
