@@ -3,7 +3,7 @@
 //!
 //! This is a pass because a think cannot see where other groups' NPCs mean to stand.
 
-use throng_spatial::{NpcId, Obstacle, Rect, Vec2, Vec3};
+use throng_spatial::{Area, NpcId, Obstacle, Rect, Vec2, Vec3};
 
 use crate::nav::is_within;
 use crate::output::Output;
@@ -26,6 +26,8 @@ const OTHER_OBSTACLE_M: f32 = 3.0;
 /// A queue is long once this many breachers within [`QUEUE_M`] are held up.
 const LONG_QUEUE: usize = 16;
 const QUEUE_M: f32 = 48.0;
+/// Each NPC in a queue is taken to make it last this much longer.
+const WAIT_PER_NPC_S: f32 = 1.0;
 /// A breacher that has been held up for this long in a long queue strikes a wall within [`BESIDE_QUEUE_M`] instead.
 const PATIENCE_S: f32 = 2.0;
 const BESIDE_QUEUE_M: f32 = 3.0;
@@ -48,7 +50,11 @@ pub fn spread_breachers(env: &Env, population: &mut Population, out: &mut Output
     let rate = env.rules.rate;
     let is_queuing = |&slot: &usize| {
         let npc = &population.npcs[slot];
-        npc.held_up_ticks(env.now) > 0 && npc.archetype(&env.rules).breach.is_some()
+        // A marcher that is in its area waits for no gap.
+        let is_inside = |area: Area| area.contains(env.nav.place_of(npc.footing(env.now)));
+        npc.held_up_ticks(env.now) > 0
+            && npc.archetype(&env.rules).breach.is_some()
+            && (npc.is_engaged() || !npc.march().and_then(|march| march.area).is_some_and(is_inside))
     };
     let queue: Vec<usize> = population.crowd.slots().filter(is_queuing).collect();
     let impatient = queue.iter().copied().filter(|&slot| {
@@ -67,17 +73,10 @@ pub fn spread_breachers(env: &Env, population: &mut Population, out: &mut Output
             continue;
         }
         let ctx = &mut ThinkCtx::at(env, population, out, slot);
-        let is_queue_long = |position: Vec2| {
-            queue
-                .iter()
-                .filter(|it| it.distance_squared(position) <= QUEUE_M * QUEUE_M)
-                .nth(LONG_QUEUE - 1)
-                .is_some()
-        };
         let wall = match breached_obstacle(ctx) {
             Some(obstacle) if is_in_reach(ctx, obstacle) && ctx.now >= ctx.npc().motion.arrival() => {
                 // Another way would only lead to the end of the queue.
-                if is_queue_long(ctx.position) {
+                if is_worth_breaking(ctx, obstacle, &queue) {
                     put_off_search(ctx)
                 } else {
                     search_again(ctx)
@@ -85,7 +84,7 @@ pub fn spread_breachers(env: &Env, population: &mut Population, out: &mut Output
                 continue;
             }
             Some(obstacle) => ctx.npc().path.as_deref().map(|path| (obstacle, end_of(path, ctx.place()))),
-            None => wall_in_the_way(ctx).filter(|_| is_queue_long(ctx.position)),
+            None => wall_in_the_way(ctx).filter(|&(wall, _)| is_worth_breaking(ctx, wall, &queue)),
         };
         if let Some((place, obstacle)) = wall.and_then(|wall| choose_place(ctx, wall, &claims)) {
             take_place(ctx, place, obstacle);
@@ -94,6 +93,15 @@ pub fn spread_breachers(env: &Env, population: &mut Population, out: &mut Output
             claims.push(Claim { npc, place, radius_m: ctx.archetype.radius_m, distance_m });
         }
     }
+}
+
+/// Whether the queue round the NPC is long, and would outlast the obstacle. NPCs at a wall that they cannot break in time only
+/// stand in the queue's way.
+fn is_worth_breaking(ctx: &ThinkCtx, obstacle: &Obstacle, queue: &[Vec2]) -> bool {
+    let break_m = obstacle.health.map_or(0.0, |it| it.current) * ctx.archetype.breach_m_per_health();
+    let break_s = break_m / ctx.archetype.run.max(ctx.archetype.walk).metres_per_second();
+    let mut near = queue.iter().filter(|it| it.distance_squared(ctx.position) <= QUEUE_M * QUEUE_M);
+    near.nth(LONG_QUEUE.max((break_s / WAIT_PER_NPC_S) as usize) - 1).is_some()
 }
 
 fn take_place(ctx: &mut ThinkCtx, place: Vec3, obstacle: u64) {

@@ -8,6 +8,7 @@ use crate::rng::{Rng, RngStream};
 use crate::state::path::PathStatus;
 use crate::store::flow_fields::FlowFields;
 use crate::store::population::Population;
+use crate::think::area_filling::GROUP_SHARE;
 use crate::think::context::{Env, ThinkCtx};
 use crate::think::march::edit_march;
 
@@ -21,8 +22,6 @@ const TRIES_OUTSIDE: usize = 4;
 const TRIES_INSIDE: usize = 16;
 /// A marcher that is too far for the field and has no path walks straight on, if that takes it at least this far.
 const PROGRESS_M: f32 = 4.0;
-/// A member's points lie within this fraction of the world's `reach` from its group's point.
-const GROUP_SHARE: f32 = 0.25;
 
 /// The next part of a marcher's way.
 pub struct Legs {

@@ -9,7 +9,8 @@ use crate::state::crowd::{CrowdState, Detour, Push};
 use crate::state::extras::OwnHome;
 use crate::state::path::{NavPath, PathStatus};
 use crate::state::shapes::Aim;
-use crate::store::bodies::{Bodies, Body, GAP_M};
+use crate::store::bodies::{Bodies, Body, GAP_M, OVERLAP_M};
+use crate::think::area_filling::{head_for_room, patience_inside_s};
 use crate::think::casting::current_cast;
 use crate::think::context::ThinkCtx;
 use crate::think::facing::{end_walk, set_facing};
@@ -34,13 +35,13 @@ const SEARCH_EVERY_S: f32 = 1.3;
 const IDLE_AFTER_S: f32 = 0.8;
 /// How long an NPC stays back after it last had a reason to.
 const STAY_BACK_S: f32 = 0.8;
+/// An idle NPC stands for this long before it makes way again, or its animation would flicker in a crowd.
+const REST_S: f32 = 0.6;
 /// How long an NPC waits at a crowd that stands on its goal, before it stops where it is.
 const SETTLE_AFTER_S: f32 = 0.5;
 /// A marcher's area is full if a crowd stands from the marcher to this far inside, and has not let it in for this long.
 const FULL_AREA_DEPTH_M: f32 = 6.0;
 const FULL_AREA_WAIT_S: f32 = 8.0;
-/// A marcher that is held up this fraction of its area's width from the edge stops there, since it blocks no entrance.
-const WELL_INSIDE_SHARE: f32 = 0.2;
 /// A fleeing NPC that bodies hold up for this long is cornered.
 const CORNERED_AFTER_S: f32 = 0.5;
 /// A wanderer can as well go somewhere else, and waits only this long.
@@ -149,7 +150,12 @@ fn mind_neighbours(ctx: &mut ThinkCtx, bodies: &Bodies, own: &Body, is_outdated:
     }
     let others = bodies.near(own, Rect::around(own.position(), PUSH_RADII * own.radius_m));
     let may_move = ctx.archetype.can_move() && !ctx.combat().is_some_and(is_immobilized);
-    if let Some((pusher, push)) = find_pusher(ctx, own, &others).filter(|_| may_move) {
+    let is_resting =
+        ctx.npc().detour().is_none() && ctx.now.since(own.stops_at) < ctx.rules.rate.ticks(REST_S).into();
+    if let Some((pusher, push)) = find_pusher(ctx, own, &others)
+        && may_move
+        && (!is_resting || own.gap_m(pusher) < -OVERLAP_M)
+    {
         return make_way(ctx, bodies, own, (pusher, push), &others);
     }
     let gives_way_until = ctx.npc().extras.as_ref().and_then(|extras| extras.crowd.gives_way_until);
@@ -236,6 +242,9 @@ fn go_on(ctx: &mut ThinkCtx, bodies: &Bodies, own: &Body, may_search: bool) {
         skip_corner(ctx, &mut detour);
         leave_shared_legs(ctx);
     }
+    if may_search {
+        review_way(ctx, &mut detour);
+    }
     if detour.has_strayed && !has_line(ctx, ctx.place(), detour.next_place()) {
         keep_detour(ctx, detour, None);
         return find_new_path(ctx);
@@ -250,6 +259,9 @@ fn go_on(ctx: &mut ThinkCtx, bodies: &Bodies, own: &Body, may_search: bool) {
         && let Some(corners) = find_way_round(ctx, bodies, own, &detour, in_way)
     {
         detour.corners = corners;
+        choice = choose_step(ctx, bodies, own, &mut detour);
+    }
+    if matches!(choice, Choice::Wait(_)) && head_for_room(ctx, bodies, own, &mut detour) {
         choice = choose_step(ctx, bodies, own, &mut detour);
     }
     match choice {
@@ -289,6 +301,23 @@ fn leave_shared_legs(ctx: &mut ThinkCtx) {
     }
 }
 
+/// Once in each long wait, chooses the NPC's way again from where it now stands. Its corners were chosen from somewhere
+/// else, and it could wait for ever for a corner that another body stands on, with open ground beside it.
+fn review_way(ctx: &mut ThinkCtx, detour: &mut Detour) {
+    let period = u64::from(ctx.rules.rate.ticks(SEARCH_EVERY_S).max(1));
+    if detour.waiting_since.is_none_or(|since| ctx.now.since(since) / period != 1) {
+        return;
+    }
+    detour.has_strayed |= !std::mem::take(&mut detour.corners).is_empty();
+    if let Some(path) = ctx.npc().path.as_deref()
+        && !path.is_on_last_leg()
+        && matches!(path.status, PathStatus::Complete | PathStatus::Partial)
+    {
+        request_path(ctx, NavPath { corners: Vec::new(), ..*path });
+        ctx.wake_by(ctx.now.after(1));
+    }
+}
+
 fn find_new_path(ctx: &mut ThinkCtx) {
     repair_path(ctx);
     // The new segment has not been tested against other bodies.
@@ -319,12 +348,8 @@ fn patience_s(ctx: &ThinkCtx, bodies: &Bodies, own: &Body, detour: &Detour, in_w
         is_fleeing(ctx).then_some(CORNERED_AFTER_S)
     } else if own.intent.is_patrolling && ctx.route().is_none() {
         Some(WANDERER_WAITS_S)
-    } else if npc.march().is_some_and(|march| march.player.is_none())
-        && area.is_some_and(|area| {
-            area.padded(-WELL_INSIDE_SHARE * area.size().min_element()).contains(ctx.position)
-        })
-    {
-        Some(SETTLE_AFTER_S)
+    } else if let Some(patience_s) = patience_inside_s(ctx) {
+        Some(patience_s)
     } else if ctx.movement() == Movement::Fly && !is_ordered_to_go {
         None
     } else if in_way.intent.heading.is_some() {

@@ -5,6 +5,7 @@ pub(crate) mod acquisition;
 pub(crate) mod actions;
 pub(crate) mod aiming;
 pub(crate) mod anchors;
+pub(crate) mod area_filling;
 pub(crate) mod avoidance;
 pub(crate) mod brain;
 pub(crate) mod breach;
