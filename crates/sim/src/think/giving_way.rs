@@ -162,6 +162,11 @@ pub fn is_still_in_way(ctx: &ThinkCtx, bodies: &Bodies, own: &Body) -> bool {
     others.iter().any(|other| {
         let is_active = other.intent.push.is_some()
             || ctx.now.since(other.stops_at) < ctx.rules.rate.ticks(PATIENCE_S).into();
-        other.entity.player().is_none() && is_active && own.opposes(heading, other) && other.goes_before(own)
+        let has_passed = other.course.per_tick.dot(other.position() - own.position()) > 0.0;
+        other.entity.player().is_none()
+            && is_active
+            && !has_passed
+            && own.opposes(heading, other)
+            && other.goes_before(own)
     })
 }
