@@ -23,6 +23,10 @@ use crate::think::with_npc;
 const SEARCHES_PER_BUDGET: u32 = 4;
 /// How long a search that could not reach its goal waits to be repeated. Other searches wait half as long.
 const RETRY_S: f32 = 1.0;
+/// How long a chaser keeps a path that has turned it back. A target that steps to and fro would otherwise spin it round.
+const TURNED_BACK_S: f32 = 1.5;
+/// A path turns an NPC back if the cosine of the turn is below this.
+const TURNED_BACK_COSINE: f32 = -0.5;
 
 /// Serves the oldest path requests first, and then the checks of access. NPCs left over request again on the next tick.
 pub fn search_paths(
@@ -120,6 +124,14 @@ fn search_path(
     {
         corners.clear();
     }
+    let is_chase = request.target_height_m.is_some()
+        || area.and(ctx.npc().march()).is_some_and(|it| it.player.is_some());
+    let turns_back = is_chase
+        && ctx.now < ctx.npc().motion.arrival()
+        && corners.iter().find(|corner| !is_within(corner.at, place, SAME_PLACE_M)).is_some_and(|corner| {
+            let heading = (corner.at - place).truncate().normalize_or_zero();
+            heading.dot(ctx.npc().motion.direction()) < TURNED_BACK_COSINE
+        });
     corners.reverse();
     match corners.last() {
         _ if is_movement_blocked(ctx) => {}
@@ -135,6 +147,7 @@ fn search_path(
         PathStatus::Breaching(_) => ctx.after(BREACH_RETRY_S),
         // The march itself decides what follows its last leg.
         _ if area.is_some() && status != PathStatus::Partial => Tick::NEVER,
+        _ if turns_back => ctx.after(TURNED_BACK_S),
         _ => ctx.after(if status.falls_short() { RETRY_S } else { RETRY_S / 2.0 }),
     };
     ctx.npc_mut().path = Some(Box::new(NavPath { corners, status, retry_at, ..*request }));

@@ -78,7 +78,9 @@ pub fn continue_march(ctx: &mut ThinkCtx, march: March) -> bool {
             stand(ctx);
             end_walk(ctx);
             return false;
-        } else if area != march.area && (march.area.is_none() || is_time(ctx, PLAYER_CHECK_S)) {
+        } else if area != march.area
+            && (march.area.is_none() || is_time(ctx, PLAYER_CHECK_S) && !has_new_legs(ctx))
+        {
             edit_march(ctx.npc_mut(), |march| (march.area, march.is_waiting) = (area, false));
             request_leg(ctx);
             return false;
@@ -117,6 +119,11 @@ pub fn continue_march(ctx: &mut ThinkCtx, march: March) -> bool {
         end_walk(ctx);
     }
     false
+}
+
+/// Whether the path pass wants the NPC to keep to its legs for now, as it does after they have turned the NPC back.
+fn has_new_legs(ctx: &ThinkCtx) -> bool {
+    ctx.npc().path.as_ref().is_some_and(|path| path.status == PathStatus::Partial && ctx.now < path.retry_at)
 }
 
 /// Asks the path pass for the next leg.
