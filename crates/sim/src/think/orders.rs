@@ -147,7 +147,12 @@ fn follow(ctx: &mut ThinkCtx, player: &TargetInfo) {
     let (distance_m, retreat) = (place.distance(ctx.place()), retreat_speed(ctx, player));
     let is_behind_wall = || !nav.is_way_open(ctx.place(), place) && walker.can_reach(ctx.place(), place);
     let keeps_its_place = ctx.npc().is_engaged() && has_arrived(ctx) && retreat < STANDING_M_PER_S;
-    if distance_m > FOLLOW_DISTANCE_M + if keeps_its_place { STEP_ASIDE_M } else { 0.0 } || is_behind_wall() {
+    // A step aside may lead round a corner, too.
+    let has_stepped_aside =
+        keeps_its_place && ctx.combat().is_some_and(|it| it.yielding_until >= ctx.npc().motion.arrival());
+    if distance_m > FOLLOW_DISTANCE_M + if keeps_its_place { STEP_ASIDE_M } else { 0.0 }
+        || !has_stepped_aside && is_behind_wall()
+    {
         move_to_moving_goal(ctx, place, FOLLOW_DISTANCE_M);
     } else if retreat < STANDING_M_PER_S || has_arrived(ctx) || distance_m <= FOLLOW_DISTANCE_M / 2.0 {
         stand(ctx);
