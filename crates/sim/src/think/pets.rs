@@ -98,10 +98,12 @@ fn beside_ledge(walker: Walker, place: Vec3, pet: Option<Vec3>) -> Option<Vec3> 
         return None;
     }
     let reachable = pet.and_then(|pet| walker.nearest_reachable(pet, place, BESIDE_LEDGE_M));
-    let offsets = [0.5, 1.0]
+    let offsets = [0.5, 0.9]
         .into_iter()
         .flat_map(|share| [Vec3::X, Vec3::Y, -Vec3::X, -Vec3::Y].map(|it| it * share * BESIDE_LEDGE_M));
     let around = offsets.filter_map(|offset| walker.nearest_floor(place + offset));
+    // A follower would not go to the ground far below a high ledge.
+    let around = around.filter(|ground| ground.distance(place) <= BESIDE_LEDGE_M);
     reachable.into_iter().chain(around).find(|&ground| !walker.is_on_ledge(ground))
 }
 

@@ -44,3 +44,14 @@ scenarios:
       - { at: 28.9s, teleport: bob, to: [11, -2.4, -24.6] }
     expect:
       - { never: 0s..39s, finding: wrong_facing, archetype: archer }
+  - name: a hound joins an owner on a ledge high above the ground
+    regions: world
+    npcs:
+      hound: { archetype: hound, at: [-7.75, -2.38, 5.31], owner: ann }
+    players:
+      ann: [-7.75, -2.38, 5.31]
+    steps:
+      - { at: 0s, spawn: hound }
+      - { at: 1s, teleport: ann, to: [16.3, 10.27, -3.5] }
+    expect:
+      - { never: 0s..15s, finding: stuck }
