@@ -62,7 +62,10 @@ impl SafeSpotMonitor {
 /// A group that has a real fight on its hands can lose members to an archer on a ledge.
 fn is_group_helpless(scene: &Scene, track: &Track, player: PlayerId) -> bool {
     let is_helpless = |it: &Track| {
-        it.npc.target.is_none_or(|target| target.player() == Some(player)) && is_safe(scene, it, player)
+        // A hit lands before the tick, and may itself turn an ally from its other fight.
+        let before = it.before.target.filter(|_| it.npc.id != track.npc.id);
+        let mut targets = before.into_iter().chain(it.npc.target);
+        targets.all(|target| target.player() == Some(player)) && is_safe(scene, it, player)
     };
     is_helpless(track) && scene.allies(track).filter(|ally| ally.npc.is_engaged).all(is_helpless)
 }

@@ -425,8 +425,16 @@ fn a_chaser_killed_from_over_a_river_died_to_a_safe_spot() {
         );
         frame.events.extend((frame.tick == 41).then_some(GameEvent::Killed { npc: WOLF, by: ANN }));
     };
-    let excuses: [fn(&mut Frame); 4] = [
+    let excuses: [fn(&mut Frame); 5] = [
         |frame| frame.is_ghost(),
+        // An ally has another fight, until the killing blow turns it on Ann.
+        |frame| {
+            frame.has_neighbour(5.0);
+            if let Some(ally) = frame.other.as_mut().filter(|_| (35..41).contains(&frame.tick)) {
+                ally.target = Some(EntityRef::Player(PlayerId(2)));
+                frame.events.clear();
+            }
+        },
         |frame| frame.wolf.is_protected = frame.tick < 35,
         |frame| frame.runs("flee", "fleeing"),
         |frame| frame.fights_ann_at(79.0, 22.0, 0.0),
