@@ -90,8 +90,10 @@ impl Degradation {
         } else {
             self.level.update(level);
         }
-        let [least, most] = [VIEW_SHRINK_PER_S, VIEW_GROWTH_PER_S]
-            .map(|it| self.view_share * it.powf(elapsed_us as f32 / 1e6));
+        // Views that grew on regardless of the load would bring the overload back.
+        let growth_per_s = if self.load() < FALL_BELOW { VIEW_GROWTH_PER_S } else { 1.0 };
+        let [least, most] =
+            [VIEW_SHRINK_PER_S, growth_per_s].map(|it| self.view_share * it.powf(elapsed_us as f32 / 1e6));
         self.view_share = wanted_share.clamp(least, most);
     }
 }
@@ -134,6 +136,16 @@ mod tests {
         let mut run = Run::new();
         (0..10).for_each(|_| _ = run.tick(100, [40, 40]));
         assert_eq!([run.tick(5000, [5000, 40]), run.tick(100, [40, 40]), run.tick(100, [40, 40])], [0; 3]);
+    }
+
+    #[test]
+    fn views_grow_only_as_far_as_the_load_allows() {
+        let mut run = Run::new();
+        (0..30).for_each(|_| _ = run.tick(100, [100, 0]));
+        // Half of the whole view would take all of the time.
+        let levels =
+            [(); 600].map(|()| run.tick(100, [(run.degradation.view_m(150.0) * 4.0 / 3.0) as u64, 0]));
+        assert!(levels[100..].iter().all(|&level| level == 2));
     }
 
     #[test]
