@@ -92,7 +92,7 @@ impl Peers {
         }
     }
 
-    /// Records that a client of `gateway` follows `player`. Returns whether that is news.
+    /// Records that a client of `gateway` follows `player`. Returns whether that is new.
     pub fn handle_follower(&mut self, cx: &Context, gateway: u64, player: PlayerId) -> bool {
         self.by_player.renew(player, gateway, cx.now, cx.world_info.rate)
     }

@@ -53,7 +53,7 @@ pub struct Observer {
     pub nearby: watch::Receiver<BTreeMap<u64, TrackedNpc>>,
     requests: mpsc::UnboundedSender<PlayRequest>,
     /// The player's position and velocity.
-    course: watch::Sender<(Vec3, Vec3)>,
+    motion: watch::Sender<(Vec3, Vec3)>,
     ticket_key: TicketKey,
     last_spectator: u64,
 }
@@ -67,9 +67,9 @@ impl Observer {
         let channel = grpc_channel(cluster.gateway_grpc.last().context("there is no gateway")?)?;
         let mut gateway = GameServiceClient::with_interceptor(channel, Bearer::new(&secret.key(Role::Game))?);
         let mut responses = gateway.play(UnboundedReceiverStream::new(outgoing)).await?.into_inner();
-        let (course, (nearby_sender, nearby)) =
+        let (motion, (nearby_sender, nearby)) =
             (watch::Sender::<(Vec3, Vec3)>::default(), watch::channel(BTreeMap::<u64, TrackedNpc>::new()));
-        let (replies, walker) = (requests.clone(), course.clone());
+        let (replies, walker) = (requests.clone(), motion.clone());
         tokio::spawn(async move {
             let mut tick_hz = 1;
             while let Ok(Some(response)) = responses.message().await {
@@ -92,15 +92,15 @@ impl Observer {
             }
         });
         let ticket_key = TicketKey::new(&secret.key(Role::Ticket));
-        Ok(Observer { nearby, requests, course, ticket_key, last_spectator: HIDDEN_PLAYER })
+        Ok(Observer { nearby, requests, motion, ticket_key, last_spectator: HIDDEN_PLAYER })
     }
 
     pub fn place(&self, position: Vec3, velocity: Vec3) {
-        self.course.send_replace((position, velocity));
+        self.motion.send_replace((position, velocity));
     }
 
     pub fn position(&self) -> Vec3 {
-        self.course.borrow().0
+        self.motion.borrow().0
     }
 
     pub fn send(&self, request: PlayRequest) -> anyhow::Result<()> {

@@ -121,7 +121,7 @@ pub fn continue_march(ctx: &mut ThinkCtx, march: March) -> bool {
     false
 }
 
-/// Whether the path pass wants the NPC to keep to its legs for now, as it does after they have turned the NPC back.
+/// Whether the path pass wants the NPC to keep its path for now, as it does after the path has turned the NPC back.
 fn has_new_legs(ctx: &ThinkCtx) -> bool {
     ctx.npc().path.as_ref().is_some_and(|path| path.status == PathStatus::Partial && ctx.now < path.retry_at)
 }
