@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use throng_proto::coordinator::WorldSummary;
 use throng_proto::game;
-use throng_spatial::{PlayerId, Tick};
+use throng_spatial::{PlayerId, Tick, TickRate};
 use throng_wire::{ServerMessage, TicketKey};
 use tonic::Status;
 
@@ -246,6 +246,10 @@ impl Gateway {
     pub fn handle_game_closed(&mut self, now_us: u64, stream: StreamId) {
         let cx = context!(self, now_us);
         self.game_servers.close(cx, &mut self.merger, stream);
+    }
+
+    pub fn tick_rate(&self) -> TickRate {
+        self.world_info.rate
     }
 
     pub fn next_timeout_us(&self) -> u64 {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use dashmap::DashMap;
@@ -83,21 +83,33 @@ impl Connections {
     }
 }
 
+pub struct Datagram {
+    pub id: ConnectionId,
+    pub bytes: Bytes,
+    pub arrived_at: Instant,
+}
+
 /// Used by each transport to register its connections and to pass their input to the gateway's thread.
 #[derive(Clone)]
 pub struct Acceptor {
     pub connections: Arc<Connections>,
     pub inbox: mpsc::Sender<Event>,
+    datagrams: mpsc::Sender<Datagram>,
     pub pending_logins: ConnectionLimiter,
     rate_limited: Counter,
     too_slow: Counter,
 }
 
 impl Acceptor {
-    pub fn new(inbox: mpsc::Sender<Event>, metrics: &GatewayMetrics) -> Acceptor {
+    pub fn new(
+        inbox: mpsc::Sender<Event>,
+        datagrams: mpsc::Sender<Datagram>,
+        metrics: &GatewayMetrics,
+    ) -> Acceptor {
         Acceptor {
             connections: Arc::default(),
             inbox,
+            datagrams,
             pending_logins: ConnectionLimiter::new("clients", PENDING_LOGIN_LIMITS),
             rate_limited: metrics.rate_limited(),
             too_slow: metrics.too_slow.clone(),
@@ -119,7 +131,7 @@ impl Acceptor {
     /// share.
     pub fn pass_datagram(&self, id: ConnectionId, bytes: Bytes, datagrams: &mut RateCounter, second: u64) {
         if datagrams.add(second, 1) > DATAGRAMS_PER_SECOND
-            || self.inbox.try_send(Event::Datagram(id, bytes)).is_err()
+            || self.datagrams.try_send(Datagram { id, bytes, arrived_at: Instant::now() }).is_err()
         {
             self.rate_limited.increment(1);
         }

@@ -13,7 +13,7 @@ use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
-use super::connections::Connections;
+use super::connections::{Connections, Datagram};
 use super::metrics::GatewayMetrics;
 use super::packet_capture::Captures;
 use super::quic::Outbox;
@@ -37,6 +37,8 @@ pub struct Driver {
     pub gateway: Gateway,
     pub clock: WorldClock,
     pub pump: BusPump,
+    /// A datagram does not wake this thread, because only a tick acts on input and acks.
+    pub datagrams: mpsc::Receiver<Datagram>,
     pub connections: Arc<Connections>,
     pub quic_outbox: Arc<Outbox>,
     pub game_servers: HashMap<StreamId, ResponseSender>,
@@ -69,6 +71,7 @@ impl Driver {
             for _ in 0..events.len() {
                 events.try_recv().into_iter().for_each(|event| self.handle(event));
             }
+            self.handle_datagrams();
             // Recorded before the tick too, so that the tick's sample of the load has all the time that it spans.
             self.gateway.record_busy(busy_from.elapsed(), self.quic_outbox.take_busy());
             if self.clock.now_us() >= self.gateway.next_timeout_us() {
@@ -84,7 +87,20 @@ impl Driver {
         Ok(())
     }
 
+    fn handle_datagrams(&mut self) {
+        let (now, now_us) = (Instant::now(), self.clock.now_us());
+        for _ in 0..self.datagrams.len() {
+            let Ok(Datagram { id, bytes, arrived_at }) = self.datagrams.try_recv() else { break };
+            let arrived_us = now_us.saturating_sub(now.duration_since(arrived_at).as_micros() as u64);
+            self.gateway.handle_datagram(arrived_us, id, &bytes);
+        }
+    }
+
     fn handle(&mut self, event: Event) {
+        if let Event::Disconnected(_) = event {
+            // The client's last datagrams would otherwise count as rejected.
+            self.handle_datagrams();
+        }
         let (gateway, now_us) = (&mut self.gateway, self.clock.now_us());
         gateway.handle_wall_time(now_us, unix_us());
         match event {
@@ -97,7 +113,6 @@ impl Driver {
             Event::ActiveWorld(version) => gateway.handle_active_world(now_us, version),
             Event::Connected(id) => gateway.handle_connect(now_us, id),
             Event::Stream(id, bytes) => gateway.handle_stream(now_us, id, &bytes),
-            Event::Datagram(id, bytes) => gateway.handle_datagram(now_us, id, &bytes),
             Event::Disconnected(id) => gateway.handle_disconnect(now_us, id),
             Event::ClientStats(reply_to) => drop(reply_to.send(self.client_stats())),
             Event::Capture(player, reply_to) => drop(reply_to.send(self.capture(player))),
@@ -223,7 +238,8 @@ mod tests {
                 .unwrap(),
             clock: WorldClock::starting_at(0),
             pump: BusPump::start(Backend::in_memory().bus, BusPump::dropped_counter()),
-            connections: Acceptor::new(mpsc::channel(1).0, &metrics).connections,
+            connections: Acceptor::new(mpsc::channel(1).0, mpsc::channel(1).0, &metrics).connections,
+            datagrams: mpsc::channel(1).1,
             quic_outbox: Listener::bind(([127, 0, 0, 1], 0).into()).unwrap().outbox,
             game_servers: HashMap::new(),
             report: watch::Sender::default(),

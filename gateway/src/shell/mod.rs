@@ -32,7 +32,7 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 use tonic::service::Routes;
 
-use self::connections::Acceptor;
+use self::connections::{Acceptor, Datagram};
 use self::driver::{ClientStats, Driver};
 use self::grpc::GameApi;
 use self::metrics::GatewayMetrics;
@@ -69,7 +69,6 @@ enum Event {
     ActiveWorld(u64),
     Connected(ConnectionId),
     Stream(ConnectionId, Bytes),
-    Datagram(ConnectionId, Bytes),
     Disconnected(ConnectionId),
     ClientStats(oneshot::Sender<ClientStats>),
     /// Asks for the latest packets sent to a player's client.
@@ -91,6 +90,7 @@ pub struct Server {
     sockets: Sockets,
     inbox: mpsc::Sender<Event>,
     events: mpsc::Receiver<Event>,
+    datagrams: mpsc::Receiver<Datagram>,
     catalog: watch::Sender<Option<Arc<Catalog>>>,
     /// The gateway's address and load, for the coordinator and for `/join`.
     report: watch::Sender<ReportGatewayRequest>,
@@ -100,7 +100,8 @@ impl Server {
     pub fn bind(config: Config) -> anyhow::Result<Server> {
         let (inbox, events) = mpsc::channel(INBOX_EVENTS);
         let metrics = GatewayMetrics::register();
-        let acceptor = Acceptor::new(inbox.clone(), &metrics);
+        let (datagram_sender, datagrams) = mpsc::channel(INBOX_EVENTS);
+        let acceptor = Acceptor::new(inbox.clone(), datagram_sender, &metrics);
         let listener = Listener::bind(config.udp)?;
         let udp = config.advertise.clone().unwrap_or_else(|| listener.address.to_string());
         Ok(Server {
@@ -112,6 +113,7 @@ impl Server {
             acceptor,
             inbox,
             events,
+            datagrams,
             catalog: watch::Sender::default(),
         })
     }
@@ -157,6 +159,7 @@ impl Server {
             sockets,
             inbox,
             events,
+            datagrams,
             catalog,
             report,
         } = self;
@@ -201,10 +204,12 @@ impl Server {
             (report.world_version, report.active_version) = (world_version, world_version);
         });
         let reports = report.subscribe();
+        let rate = gateway.tick_rate();
         let driver = Driver {
             gateway,
-            clock,
+            clock: clock.clone(),
             pump,
+            datagrams,
             connections: Arc::clone(&acceptor.connections),
             quic_outbox: Arc::clone(&listener.outbox),
             game_servers: Default::default(),
@@ -215,7 +220,7 @@ impl Server {
             captures: Default::default(),
             sent_bytes: 0,
         };
-        let mut network = listener.start(acceptor, workers)?;
+        let mut network = listener.start(acceptor, workers, clock, rate)?;
         let result = tokio::select! {
             result = on_own_thread("gateway", driver.run(events, stop)) => result,
             result = keep_reporting(membership, reports, inbox.clone()) => result,

@@ -11,11 +11,12 @@ use quinn_proto::{
     Connection, ConnectionEvent, ConnectionHandle, Dir, Event as QuicEvent, ReadError, StreamEvent, StreamId,
     WriteError,
 };
-use throng_cluster::Permit;
+use throng_cluster::{Permit, WorldClock};
 use throng_wire::{CloseCode, IDLE_TIMEOUT, LOGIN_TIMEOUT, MAX_DATAGRAM_BYTES};
 
 use super::config::ACK_HOLD;
 use super::outbox::{Command, Outbox, QuicTransport};
+use super::ping_responder::PingResponder;
 use super::socket::Socket;
 use crate::ConnectionId;
 use crate::rate_counter::RateCounter;
@@ -43,6 +44,7 @@ pub struct QuicConnection {
     /// Set while the stream may have unread bytes.
     is_readable: bool,
     read_at: Instant,
+    pings: PingResponder,
     /// Stream bytes for which QUIC has had no room.
     unwritten: BytesMut,
     /// About how many bytes QUIC has taken and not yet sent. While there are any, nothing is held back.
@@ -66,6 +68,7 @@ impl QuicConnection {
             stream: None,
             is_readable: false,
             read_at: now,
+            pings: PingResponder::default(),
             unwritten: BytesMut::new(),
             unsent_bytes: 0,
             is_logged_in: false,
@@ -175,8 +178,15 @@ impl QuicConnection {
         self.close(now, CloseCode::Protocol, "the stream has ended");
     }
 
-    /// Passes on to the core whatever the client has sent, and the connection's start and end.
-    pub fn forward_input(&mut self, now: Instant, acceptor: &Acceptor, outbox: &Arc<Outbox>) {
+    /// Passes on to the core whatever the client has sent, and the connection's start and end. Answers a regular ping.
+    pub fn forward_input(
+        &mut self,
+        now: Instant,
+        acceptor: &Acceptor,
+        outbox: &Arc<Outbox>,
+        clock: &WorldClock,
+        socket: &Socket,
+    ) {
         while let Some(event) = self.quic.poll() {
             match event {
                 QuicEvent::Connected => {
@@ -201,7 +211,13 @@ impl QuicConnection {
             let bytes = self.read_stream(now);
             if !bytes.is_empty() {
                 self.read_at = now + STREAM_READ_GAP;
-                acceptor.inbox.blocking_send(Event::Stream(id, bytes.into())).ok();
+                match self.pings.answer(now, &bytes, clock).filter(|_| self.is_logged_in) {
+                    Some(pong) => {
+                        self.execute(now, id, Command::Stream(pong.into()), acceptor);
+                        self.exchange_packets(now, socket, &mut Vec::new());
+                    }
+                    None => drop(acceptor.inbox.blocking_send(Event::Stream(id, bytes.into()))),
+                }
             }
         }
         while let Some(bytes) = self.quic.datagrams().recv() {

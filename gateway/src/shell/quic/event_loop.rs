@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 
 use mio::{Events, Poll};
 use quinn_proto::{ConnectionHandle, DatagramEvent, Endpoint};
+use throng_cluster::WorldClock;
+use throng_spatial::TickRate;
 use throng_wire::{CloseCode, IDLE_TIMEOUT};
 
 use super::connection::QuicConnection;
@@ -16,10 +18,11 @@ use super::socket::Socket;
 use crate::Workers;
 use crate::shell::connections::Acceptor;
 
-/// After reading packets, the thread leaves the socket alone for a while, because waking costs as much as ten packets. Beyond
-/// `FULL_GAP_CONNECTIONS` the gap shrinks in proportion, so that a small kernel buffer still holds what arrives meanwhile.
-const READ_GAP: Duration = Duration::from_millis(8);
-const FULL_GAP_CONNECTIONS: usize = 1000;
+/// After reading packets, the thread leaves the socket alone for a part of a tick, because waking costs as much as ten packets.
+const READS_PER_TICK: u64 = 6;
+const LONGEST_READ_GAP: Duration = Duration::from_millis(17);
+/// The most that this gap times the number of connections may be, so that a small kernel buffer holds what arrives meanwhile.
+const READ_GAP_BUDGET: Duration = Duration::from_secs(8);
 /// With fewer connections than this, every packet is read at once.
 const FEW_CONNECTIONS: usize = 32;
 /// The most batches of packets that are read between two rounds of sending.
@@ -74,6 +77,8 @@ pub struct EventLoop {
     outbox: Arc<Outbox>,
     acceptor: Acceptor,
     workers: Workers,
+    clock: WorldClock,
+    read_gap: Duration,
     receive_buffer: Vec<u8>,
     /// One for each worker.
     send_buffers: Vec<Vec<u8>>,
@@ -86,6 +91,8 @@ impl EventLoop {
         outbox: Arc<Outbox>,
         acceptor: Acceptor,
         workers: Workers,
+        clock: WorldClock,
+        rate: TickRate,
     ) -> EventLoop {
         EventLoop {
             receive_buffer: socket.receive_buffer(),
@@ -98,6 +105,8 @@ impl EventLoop {
             outbox,
             acceptor,
             workers,
+            clock,
+            read_gap: Duration::from_micros(rate.period_us() / READS_PER_TICK).min(LONGEST_READ_GAP),
             send_buffers: Vec::new(),
             commands: Vec::new(),
         }
@@ -145,9 +154,7 @@ impl EventLoop {
             return;
         }
         if batches > 0 && connections >= FEW_CONNECTIONS && self.handshakes.due_at().is_none() {
-            self.outbox.wait_for_commands(
-                READ_GAP.mul_f32((FULL_GAP_CONNECTIONS as f32 / connections as f32).min(1.0)),
-            );
+            self.outbox.wait_for_commands(self.read_gap.min(READ_GAP_BUDGET / connections as u32));
         }
         let wake_at = self.handshakes.due_at().into_iter().chain(wait_until).fold(self.scan_at, Instant::min);
         // The only likely error is an interruption by a signal.
@@ -197,7 +204,7 @@ impl EventLoop {
         );
         let now = Instant::now();
         for mut connection in served {
-            connection.forward_input(now, &self.acceptor, &self.outbox);
+            connection.forward_input(now, &self.acceptor, &self.outbox, &self.clock, &self.socket);
             while let Some(event) = connection.quic.poll_endpoint_events() {
                 if let Some(reply) = self.endpoint.handle_event(connection.handle, event) {
                     connection.quic.handle_event(reply);

@@ -9,6 +9,7 @@ mod event_loop;
 mod fair_queue;
 mod handshakes;
 mod outbox;
+mod ping_responder;
 mod socket;
 
 use std::net::SocketAddr;
@@ -17,6 +18,8 @@ use std::sync::Arc;
 use anyhow::{Context, anyhow};
 use mio::{Interest, Poll, Token, Waker};
 use quinn_proto::Endpoint;
+use throng_cluster::WorldClock;
+use throng_spatial::TickRate;
 use tokio::sync::watch;
 
 use self::event_loop::EventLoop;
@@ -49,9 +52,16 @@ impl Listener {
         Ok(Listener { poll, socket, endpoint, outbox, address, pin })
     }
 
-    pub fn start(self, acceptor: Acceptor, workers: Workers) -> anyhow::Result<NetworkThread> {
+    pub fn start(
+        self,
+        acceptor: Acceptor,
+        workers: Workers,
+        clock: WorldClock,
+        rate: TickRate,
+    ) -> anyhow::Result<NetworkThread> {
         let Listener { poll, socket, endpoint, outbox, .. } = self;
-        let event_loop = EventLoop::new((poll, socket, endpoint), Arc::clone(&outbox), acceptor, workers);
+        let event_loop =
+            EventLoop::new((poll, socket, endpoint), Arc::clone(&outbox), acceptor, workers, clock, rate);
         let (while_running, running) = watch::channel(());
         let run = move || {
             event_loop.run();
