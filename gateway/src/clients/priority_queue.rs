@@ -32,6 +32,7 @@ const MAX_PER_PACKET: usize = 256;
 const DUE: f32 = 1.0;
 /// Every near update ranks above this urgency, and every other update below it.
 const NEAR: f32 = 1e6;
+const FIRST_FAR: f32 = NEAR / 2.0;
 
 #[derive(Clone, Copy, Default)]
 struct Slot {
@@ -133,8 +134,16 @@ impl UpdateQueue {
     #[inline(always)]
     fn urgency(&self, index: usize, inputs: &RankInputs) -> f32 {
         let (slot, &RankInputs { centre, now, .. }) = (&self.slots[index], inputs);
-        // A leave costs two bytes, and until it arrives the client draws an entity that has gone.
-        if slot.dirty.has(DirtyMask::LEFT) || inputs.target == Some(slot.entity) {
+        if slot.dirty.has(DirtyMask::LEFT) {
+            // A leave costs two bytes, and until it arrives the client draws an entity that has gone. But a view that shrinks
+            // has thousands, which must not hold up a fight.
+            let drawn = self.sent_segments[index].ground(now);
+            return if slot.has_sent_segment && drawn.distance(centre) <= NEAR_M {
+                f32::INFINITY
+            } else {
+                FIRST_FAR
+            };
+        } else if inputs.target == Some(slot.entity) {
             return f32::INFINITY;
         }
         let position = inputs.entities[slot.entity].replicated.motion.position(now);
@@ -152,7 +161,7 @@ impl UpdateQueue {
         let waited_s = slot.waited(now) as f32 / inputs.rate.hz() as f32;
         let other_m = if slot.dirty.has(OTHER_CHANGES) { waited_s * OTHER_CHANGE_M_PER_S } else { 0.0 };
         let error_m = position.distance(drawn) + other_m + if is_gross { GROSS_ERROR_M } else { 0.0 };
-        (error_m / (distance_m * TOLERANCE_PER_M)).clamp(if is_gross { DUE } else { 0.0 }, NEAR / 2.0)
+        (error_m / (distance_m * TOLERANCE_PER_M)).clamp(if is_gross { DUE } else { 0.0 }, FIRST_FAR / 2.0)
     }
 
     /// Turns the keys into the list of updates. Due and overdue updates alternate, so that neither kind starves.

@@ -119,6 +119,15 @@ fn near_updates_leaves_and_the_target_are_sent_at_once_however_long_far_updates_
 }
 
 #[test]
+fn far_leaves_do_not_hold_up_near_updates() {
+    let mut row = Row::loaded();
+    row.change(600..SLOTS, DirtyMask::LEFT);
+    row.change([40], DirtyMask::MOTION);
+    row.change([50], DirtyMask::LEFT);
+    assert_eq!(row.send()[..3], [50, 40, 600]);
+}
+
+#[test]
 fn a_distant_telegraph_is_sent_at_once_in_a_crowd() {
     let mut row = Row::new();
     for _ in 0..100 {
