@@ -13,7 +13,7 @@ pub const GROUP_SHARE: f32 = 0.25;
 /// A marcher blocks no entrance once it is this fraction of its area's width from the edge.
 const WELL_INSIDE_SHARE: f32 = 0.2;
 /// How long a marcher that is well inside waits: beyond its own depth, and short of that depth.
-const PATIENCE_S: (f32, f32) = (0.5, 1.5);
+const TIMEOUT_S: (f32, f32) = (0.5, 1.5);
 /// The turns from the middle of the area, in radians, in which a marcher looks for room. The sides come first, or the middle
 /// would fill long before the corners.
 const TURNS: [f32; 11] = [1.2, -1.2, 0.9, -0.9, 1.5, -1.5, 0.6, -0.6, 0.3, -0.3, 0.0];
@@ -45,9 +45,9 @@ fn is_deep_enough(ctx: &ThinkCtx, area: Area) -> bool {
 }
 
 /// How long a marcher that is held up well inside its area waits before it stops there. `None` for any other NPC.
-pub fn patience_inside_s(ctx: &ThinkCtx) -> Option<f32> {
+pub fn timeout_inside_s(ctx: &ThinkCtx) -> Option<f32> {
     let area = area_to_fill(ctx).filter(|&area| is_inside_by(ctx, area, WELL_INSIDE_SHARE))?;
-    Some(if is_deep_enough(ctx, area) { PATIENCE_S.0 } else { PATIENCE_S.1 })
+    Some(if is_deep_enough(ctx, area) { TIMEOUT_S.0 } else { TIMEOUT_S.1 })
 }
 
 /// Gives a marcher that is held up in its area, short of its own depth, another place, in the direction with the most room. Returns

@@ -10,7 +10,7 @@ use crate::state::extras::OwnHome;
 use crate::state::path::{NavPath, PathStatus};
 use crate::state::shapes::Aim;
 use crate::store::bodies::{Bodies, Body, GAP_M, OVERLAP_M};
-use crate::think::area_filling::{head_for_room, patience_inside_s};
+use crate::think::area_filling::{head_for_room, timeout_inside_s};
 use crate::think::casting::current_cast;
 use crate::think::context::ThinkCtx;
 use crate::think::facing::{end_walk, set_facing};
@@ -271,15 +271,15 @@ fn go_on(ctx: &mut ThinkCtx, bodies: &Bodies, own: &Body, may_search: bool) {
         }
         Choice::Step(step) => take_step(ctx, detour, step),
         Choice::Wait(in_way) => {
-            let patience_s = patience_s(ctx, bodies, own, &detour, in_way);
+            let timeout_s = timeout_s(ctx, bodies, own, &detour, in_way);
             let waited = detour.waiting_since.map_or(0, |since| ctx.now.since(since));
-            if patience_s.is_some_and(|seconds| waited >= ctx.rules.rate.ticks(seconds).into()) {
+            if timeout_s.is_some_and(|seconds| waited >= ctx.rules.rate.ticks(seconds).into()) {
                 return stop_short(ctx, &detour);
             }
             let heading = (detour.next_place().truncate() - ctx.position).normalize_or_zero();
             let others = bodies.near(own, Rect::around(own.position(), PUSH_RADII * own.radius_m));
             // An NPC that is about to give up has no reason to move others.
-            let is_giving_up = patience_s.is_some_and(|seconds| seconds < FULL_AREA_WAIT_S);
+            let is_giving_up = timeout_s.is_some_and(|seconds| seconds < FULL_AREA_WAIT_S);
             let awaits_turn =
                 waiting_distance_m(ctx, own, &detour, in_way) > 0.0 && !is_pushed_by(in_way, own, heading);
             wait(ctx, detour, own_push(own, heading, &others).filter(|_| !is_giving_up && !awaits_turn));
@@ -338,7 +338,7 @@ fn wait(ctx: &mut ThinkCtx, mut detour: Detour, push: Option<Push>) {
 }
 
 /// How long the NPC waits behind `in_way` before it has got as near to its goal as it is going to. `None` for no limit.
-fn patience_s(ctx: &ThinkCtx, bodies: &Bodies, own: &Body, detour: &Detour, in_way: &Body) -> Option<f32> {
+fn timeout_s(ctx: &ThinkCtx, bodies: &Bodies, own: &Body, detour: &Detour, in_way: &Body) -> Option<f32> {
     let npc = ctx.npc();
     let area = npc.march().and_then(|march| march.area).map(|area| area.rect);
     let is_ordered_to_go = npc.order_kind().is_some() && npc.ordered_victim().is_none();
@@ -348,8 +348,8 @@ fn patience_s(ctx: &ThinkCtx, bodies: &Bodies, own: &Body, detour: &Detour, in_w
         is_fleeing(ctx).then_some(CORNERED_AFTER_S)
     } else if own.intent.is_patrolling && ctx.route().is_none() {
         Some(WANDERER_WAITS_S)
-    } else if let Some(patience_s) = patience_inside_s(ctx) {
-        Some(patience_s)
+    } else if let Some(timeout_s) = timeout_inside_s(ctx) {
+        Some(timeout_s)
     } else if ctx.movement() == Movement::Fly && !is_ordered_to_go {
         None
     } else if in_way.intent.heading.is_some() {

@@ -79,7 +79,7 @@ pub fn continue_march(ctx: &mut ThinkCtx, march: March) -> bool {
             end_walk(ctx);
             return false;
         } else if area != march.area
-            && (march.area.is_none() || is_time(ctx, PLAYER_CHECK_S) && !has_new_legs(ctx))
+            && (march.area.is_none() || is_time(ctx, PLAYER_CHECK_S) && !is_keeping_path(ctx))
         {
             edit_march(ctx.npc_mut(), |march| (march.area, march.is_waiting) = (area, false));
             request_leg(ctx);
@@ -122,7 +122,7 @@ pub fn continue_march(ctx: &mut ThinkCtx, march: March) -> bool {
 }
 
 /// Whether the path pass wants the NPC to keep its path for now, as it does after the path has turned the NPC back.
-fn has_new_legs(ctx: &ThinkCtx) -> bool {
+fn is_keeping_path(ctx: &ThinkCtx) -> bool {
     ctx.npc().path.as_ref().is_some_and(|path| path.status == PathStatus::Partial && ctx.now < path.retry_at)
 }
 

@@ -21,7 +21,7 @@ const EVERY_BRAIN_KIND: &str = "
 size: 200m
 routes: { road: { waypoints: [[20, 20], [60, 20], [60, 60]], pause: 1s } }
 planners:
-  errands:
+  gatherer:
     goals:
       safe: { want: not scared, priority: 5 }
       stocked: { want: wood >= 2 }
@@ -45,7 +45,7 @@ archetypes:
   planner:
     variables: { wood: 0, scared: false }
     sensors: { scared: { when: target.distance < 8m until 15m, every: 0.7s } }
-    tree: { sequence: [planner: errands, { do: patrol, timeout: 4s }, set: { wood: 0 }] }
+    tree: { sequence: [planner: gatherer, { do: patrol, timeout: 4s }, set: { wood: 0 }] }
   layers:
     tree: { selector: [do: follow, { do: follow, who: leader }, do: patrol] }
     combat:
@@ -181,7 +181,7 @@ impl Run {
                 Event::Died { slot, .. } => (slot, "died".to_owned()),
                 Event::Respawned { slot, .. } => (slot, "respawned".to_owned()),
                 Event::NeedsSave { slot } | Event::GroupFinished { slot } => (slot, "altered".to_owned()),
-                Event::Game { slot, game_event: news, .. } => (slot, format!("{news:?}")),
+                Event::Game { slot, game_event, .. } => (slot, format!("{game_event:?}")),
                 Event::Cancelled { slot, request, .. } => (slot, format!("cancelled {request}")),
                 Event::Requested { slot, life, request, .. } => {
                     if tick % 4 != 0 {
