@@ -11,6 +11,7 @@ use throng_wire::{CONNECTION_ID_BYTES, IDLE_TIMEOUT, LOGIN_TIMEOUT, MAX_DATAGRAM
 use tokio::sync::OnceCell;
 use tokio::time::timeout;
 
+use crate::ack_delay::WithAckDelay;
 use crate::io_task::IoTask;
 use crate::tls::PinnedCertificate;
 use crate::{Client, ConnectError, Disconnect, GatewayAddress};
@@ -81,7 +82,7 @@ impl Connector {
             SocketAddr::V6(_) => (&self.ipv6, Ipv6Addr::UNSPECIFIED.into()),
         };
         let endpoint = cell.get_or_try_init(|| async { bind(any_ip) }).await?;
-        let mut config = ClientConfig::new(Arc::new(pin.client_config()));
+        let mut config = ClientConfig::new(Arc::new(WithAckDelay(Arc::new(pin.client_config()))));
         config.transport_config(Arc::new(transport()));
         let connection = timeout(HANDSHAKE_TIMEOUT, endpoint.connect_with(config, address, SERVER_NAME)?)
             .await

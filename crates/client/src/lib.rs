@@ -31,6 +31,7 @@
 
 #![warn(missing_docs)]
 
+mod ack_delay;
 mod address;
 mod authorities;
 mod client;

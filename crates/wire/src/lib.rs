@@ -1,5 +1,6 @@
 //! The protocol between a gateway and its clients, as `docs/reference/wire.md` describes it. Internal to Throng.
 
+mod ack_delay;
 mod acks;
 mod addition;
 mod bits;
@@ -12,6 +13,7 @@ mod snapshot;
 mod space;
 mod ticket;
 
+pub use ack_delay::{MAX_ACK_DELAY_MS, ack_delay_parameters};
 pub use acks::{Acks, nearest_with_low_bits};
 pub use addition::Addition;
 pub use blackboard::{Blackboard, Fact, FactValue};

@@ -3,28 +3,26 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use quinn_proto::coding::Codec;
 use quinn_proto::crypto::rustls::QuicServerConfig;
 use quinn_proto::crypto::{self, Keys, Session, UnsupportedVersion};
 use quinn_proto::transport_parameters::TransportParameters;
 use quinn_proto::{
-    ConnectionId, Endpoint, EndpointConfig, RandomConnectionIdGenerator, ServerConfig, Side, TransportConfig,
-    VarInt,
+    AckFrequencyConfig, ConnectionId, Endpoint, EndpointConfig, RandomConnectionIdGenerator, ServerConfig,
+    Side, TransportConfig,
 };
 use rustls::pki_types::PrivateKeyDer;
 use throng_wire::{
-    ALPN, CONNECTION_ID_BYTES, IDLE_TIMEOUT, MAX_CLIENT_MESSAGE_BYTES, MAX_DATAGRAM_BYTES,
-    MAX_SNAPSHOTS_PER_SEND,
+    ALPN, CONNECTION_ID_BYTES, IDLE_TIMEOUT, MAX_ACK_DELAY_MS, MAX_CLIENT_MESSAGE_BYTES, MAX_DATAGRAM_BYTES,
+    MAX_SNAPSHOTS_PER_SEND, ack_delay_parameters,
 };
 
 use crate::clients::MAX_CONNECTIONS;
 
-/// How long an acknowledgement waits for a packet that goes anyway: longer than the usual send period.
-pub const ACK_HOLD: Duration = Duration::from_millis(125);
-/// What clients are told of that wait, with a margin for the thread's own delay.
-const MAX_ACK_DELAY_MS: u32 = ACK_HOLD.as_millis() as u32 + 25;
-/// The id of the transport parameter, from section 18.2 of RFC 9000.
-const MAX_ACK_DELAY_ID: u32 = 0x0b;
+/// How long an acknowledgement waits for a packet that goes anyway. The rest of the delay that clients are told of is a margin
+/// for the thread's own delay.
+pub const ACK_HOLD: Duration = Duration::from_millis(MAX_ACK_DELAY_MS as u64 - 25);
+/// A client is asked to leave up to this many packets unacknowledged until its next input packet: two snapshots and a pong.
+const UNACKNOWLEDGED_PACKETS: u8 = 3;
 
 /// Makes an endpoint with a new certificate. Also returns the certificate's SHA-256, in hex.
 pub fn endpoint() -> anyhow::Result<(Endpoint, String)> {
@@ -57,8 +55,10 @@ pub fn endpoint() -> anyhow::Result<(Endpoint, String)> {
 }
 
 fn transport() -> anyhow::Result<TransportConfig> {
-    let mut transport = TransportConfig::default();
+    let (mut transport, mut ack_frequency) = (TransportConfig::default(), AckFrequencyConfig::default());
+    ack_frequency.ack_eliciting_threshold(UNACKNOWLEDGED_PACKETS.into());
     transport
+        .ack_frequency_config(Some(ack_frequency))
         // Slightly longer than the core's idle timeout, so that a client that is still reachable is told why it is
         // closed.
         .max_idle_timeout(Some((IDLE_TIMEOUT + Duration::from_secs(2)).try_into()?))
@@ -72,8 +72,7 @@ fn transport() -> anyhow::Result<TransportConfig> {
     Ok(transport)
 }
 
-/// Adds `max_ack_delay` to the transport parameters of each handshake, so that a client takes a held acknowledgement for
-/// neither latency nor loss. quinn has no setting for that parameter.
+/// Adds [`ack_delay_parameters`] to each handshake.
 struct WithAckDelay(Arc<QuicServerConfig>);
 
 impl crypto::ServerConfig for WithAckDelay {
@@ -86,15 +85,11 @@ impl crypto::ServerConfig for WithAckDelay {
     }
 
     fn start_session(self: Arc<Self>, version: u32, parameters: &TransportParameters) -> Box<dyn Session> {
-        let (mut bytes, mut value) = (Vec::new(), Vec::new());
+        let mut bytes = Vec::new();
         parameters.write(&mut bytes);
-        VarInt::from_u32(MAX_ACK_DELAY_MS).encode(&mut value);
-        [MAX_ACK_DELAY_ID, value.len() as u32]
-            .into_iter()
-            .for_each(|it| VarInt::from_u32(it).encode(&mut bytes));
-        bytes.extend(value);
-        let parameters = TransportParameters::read(Side::Client, &mut &bytes[..])
-            .expect("quinn leaves this parameter out");
+        bytes.extend(ack_delay_parameters());
+        let parameters =
+            TransportParameters::read(Side::Client, &mut &bytes[..]).expect("the parameters are valid");
         self.0.clone().start_session(version, &parameters)
     }
 }
