@@ -23,8 +23,7 @@ const FAR_UPDATES_EVERY_S: f32 = 0.5;
 const VIEW_SHARES: [f32; 4] = [1.0, 1.0, 0.5, 0.2];
 /// Shedding never narrows a view below this half-width, which is the default range of sight.
 const LEAST_VIEW_M: f32 = 30.0;
-/// The factors by which a view's half-width changes in a second. A sudden change would itself be a burst of work.
-const VIEW_SHRINK_PER_S: f32 = 0.1;
+/// The factor by which a view's half-width grows back in a second. Sudden growth would itself be a burst of work.
 const VIEW_GROWTH_PER_S: f32 = 1.25;
 
 pub struct Degradation {
@@ -92,9 +91,7 @@ impl Degradation {
         }
         // Views that grew on regardless of the load would bring the overload back.
         let growth_per_s = if self.load() < FALL_BELOW { VIEW_GROWTH_PER_S } else { 1.0 };
-        let [least, most] =
-            [VIEW_SHRINK_PER_S, growth_per_s].map(|it| self.view_share * it.powf(elapsed_us as f32 / 1e6));
-        self.view_share = wanted_share.clamp(least, most);
+        self.view_share = wanted_share.min(self.view_share * growth_per_s.powf(elapsed_us as f32 / 1e6));
     }
 }
 

@@ -166,6 +166,15 @@ impl FrameMerger {
         self.sync_watches(subscription, now);
     }
 
+    /// Gives every watch a new id, so that each region sends a new keyframe. The view keeps its NPCs meanwhile.
+    pub fn renew_watches(&mut self, subscription: &mut ViewSubscription) {
+        for (.., id) in &mut subscription.watches {
+            self.last_watch += 1;
+            let watch = self.watches.remove(&std::mem::replace(id, self.last_watch));
+            self.watches.extend(watch.map(|watch| (self.last_watch, watch)));
+        }
+    }
+
     fn sync_watches(&mut self, subscription: &mut ViewSubscription, now: Tick) {
         let ViewSubscription { viewer, kind, nearby, watches, last_reason, .. } = subscription;
         watches.retain(|(region, _, id)| {

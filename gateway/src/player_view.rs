@@ -1,6 +1,6 @@
 //! A view that follows a player. Clients and game servers both use this type, so they see the same NPCs.
 
-use throng_spatial::Tick;
+use throng_spatial::{Rect, Tick, ViewMargins};
 
 use crate::effects::Context;
 use crate::frame_merger::{FrameMerger, ViewKind, ViewOrigin, ViewSubscription};
@@ -55,6 +55,24 @@ impl PlayerView {
         }
         merger.update_view(&mut self.subscription, cx, view_origin, half_width_m);
         view_move
+    }
+
+    /// Shrinks many views at once. Waiting for regions to list the NPCs that leave each view would cost twenty times as much,
+    /// at the very time when the gateway is overloaded.
+    pub fn shrink_all<'a>(
+        views: impl Iterator<Item = &'a mut PlayerView>,
+        merger: &mut FrameMerger,
+        half_width_m: f32,
+        now: Tick,
+    ) {
+        let leave_m = ViewMargins::of(half_width_m).leave_m;
+        let boxes = views.filter_map(|view| {
+            let centre = view.view_origin?.position.truncate();
+            merger.renew_watches(&mut view.subscription);
+            Some((view.subscription.viewer, Rect::around(centre, leave_m)))
+        });
+        let boxes = boxes.collect();
+        merger.scene.drop_npcs_outside(&boxes, now);
     }
 
     /// Removes every entity from the view at once. The view stays empty until the next [`Self::update`].

@@ -25,6 +25,7 @@ pub use self::tickets::{TicketHash, Tickets};
 use crate::degradation::Degradation;
 use crate::effects::{ConnectionId, Context, Output, Rejection};
 use crate::frame_merger::FrameMerger;
+use crate::player_view::PlayerView;
 use crate::players::Players;
 use crate::prefetch;
 use crate::scene::{Scene, ViewerKey};
@@ -57,6 +58,9 @@ pub struct Clients {
     by_viewer: FxHashMap<ViewerKey, ConnectionId>,
     pub tickets: Tickets,
     pub refuses_logins: bool,
+    /// The half-width that clients' views had at the last tick.
+    view_m: f32,
+    send_count: u64,
     scratches: Vec<PacketScratch>,
     pub pending: Vec<PendingRecord>,
 }
@@ -69,6 +73,8 @@ impl Clients {
             by_viewer: FxHashMap::default(),
             tickets: Tickets::new(key),
             refuses_logins: false,
+            view_m: 0.0,
+            send_count: 0,
             scratches: Vec::new(),
             pending: Vec::new(),
         }
@@ -314,6 +320,10 @@ impl Clients {
         view_m: f32,
     ) {
         self.tickets.prune(cx.unix_s());
+        if std::mem::replace(&mut self.view_m, view_m) > view_m {
+            let clients = self.connections.values_mut().filter_map(|connection| connection.client.as_mut());
+            PlayerView::shrink_all(clients.map(|client| &mut client.player_view), merger, view_m, cx.now);
+        }
         let mut idle = Vec::new();
         let mut connections: Vec<_> = self.connections.iter_mut().collect();
         for batch in connections.chunks_mut(prefetch::BATCH) {
@@ -344,13 +354,17 @@ impl Clients {
         workers: &Workers,
     ) {
         let (entities, mut viewers, rate) = (&scene.entities, scene.viewers.lend(), cx.world_info.rate);
+        let send_period_us = cx.world_info.send_period_us();
+        let far_every = |seconds: f32| ((seconds * 1e6) as u64 / send_period_us).max(1);
+        self.send_count += 1;
         let send_context = SendContext {
             entities,
             now_us: cx.now_us,
             now: cx.now,
             rate,
-            send_period_us: cx.world_info.send_period_us(),
-            far_every_ticks: degradation.far_updates_every_s().map(|seconds| rate.ticks(seconds).max(1)),
+            send_period_us,
+            send_number: self.send_count,
+            far_every_sends: degradation.far_updates_every_s().map(far_every),
         };
         let jobs = self.connections.iter_mut().filter_map(|(&id, connection)| {
             let client = connection.client.as_mut()?;

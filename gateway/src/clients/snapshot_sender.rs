@@ -23,8 +23,10 @@ pub struct SendContext<'a> {
     pub now: Tick,
     pub rate: TickRate,
     pub send_period_us: u64,
-    /// Set while the gateway sheds far updates, which a client is then sent only this often.
-    pub far_every_ticks: Option<u32>,
+    pub send_number: u64,
+    /// Set while the gateway sheds far updates, which a client is then sent only this often. The gap is in sends and not in
+    /// ticks, or a gateway that misses ticks would find every client due in every send.
+    pub far_every_sends: Option<u64>,
 }
 
 /// One client's part in a send.
@@ -75,8 +77,8 @@ pub struct SnapshotSender {
     pub sent_packets: SentPackets,
     /// `None` while the changes of each send fit in one packet.
     queue: Option<Box<UpdateQueue>>,
-    /// While far updates are shed, when they are next sent.
-    far_at: Tick,
+    /// Whether the last send had no room for every near update. Only a full ranking finds those that are left.
+    has_unsent_near: bool,
     keep_alive_at_us: u64,
     loading: Loading,
 }
@@ -86,7 +88,7 @@ impl SnapshotSender {
         SnapshotSender {
             sent_packets: SentPackets::new(),
             queue: None,
-            far_at: Tick(0),
+            has_unsent_near: false,
             keep_alive_at_us: 0,
             loading: Loading::AwaitingKeyframes,
         }
@@ -124,14 +126,10 @@ impl SnapshotSender {
         self.loading == Loading::Done
     }
 
-    /// Whether this send includes far updates. Clients take turns, to spread the work over the ticks.
-    fn take_far_turn(&mut self, cx: &SendContext, id: ConnectionId) -> bool {
-        let Some(every) = cx.far_every_ticks.map(u64::from) else { return true };
-        let is_turn = cx.now >= self.far_at;
-        if is_turn {
-            self.far_at = Tick(cx.now.0 + every - (cx.now.0 + id.0) % every);
-        }
-        is_turn
+    /// Whether this send includes far updates. Clients take turns, to spread the work over the sends.
+    fn is_far_turn(&self, cx: &SendContext, id: ConnectionId) -> bool {
+        self.has_unsent_near
+            || cx.far_every_sends.is_none_or(|every| (cx.send_number + id.0).is_multiple_of(every))
     }
 
     /// Builds the client's packets for this send period, if it needs any, and adds them to the scratch's effects.
@@ -139,7 +137,7 @@ impl SnapshotSender {
         let allowed = self.sent_packets.allowance.packets(cx.send_period_us);
         self.sent_packets.expire_overdue(cx.now_us, cx.send_period_us, to.viewer, allowed);
         to.viewer.merge_changes(&mut scratch.merge_scratch);
-        let sends_far = self.take_far_turn(cx, to.id);
+        let sends_far = self.is_far_turn(cx, to.id);
         let must_send = self.advance_loading(cx, to, sends_far) || cx.now_us >= self.keep_alive_at_us;
         if !must_send && to.viewer.changes.is_empty() && self.queue.is_none() {
             return;
@@ -202,12 +200,9 @@ impl SnapshotSender {
             self.sent_packets.allowance.handle_used_up(cx.send_period_us);
             scratch.effects.stats.packets_full += 1;
         }
-        if sent < ranking.near {
-            // Only a full ranking finds the near updates that are left.
-            self.far_at = cx.now;
-        }
+        self.has_unsent_near = sent < ranking.near;
         // The queue is kept while it is needed often, because it knows what the client has.
-        let is_needed = !queue.is_empty() || packets > 1 || cx.far_every_ticks.is_some();
+        let is_needed = !queue.is_empty() || packets > 1 || cx.far_every_sends.is_some();
         (self.queue, scratch.ranking) = (is_needed.then_some(queue), ranking);
     }
 

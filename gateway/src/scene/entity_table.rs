@@ -137,6 +137,10 @@ impl EntityTable {
         self.keys.find(hash(number), has_id).copied()
     }
 
+    pub(super) fn npcs(&self) -> impl Iterator<Item = EntityKey> {
+        self.keys.iter().copied().filter(|&key| self[key].kind != Kind::Player)
+    }
+
     /// Each living NPC that is in some view, with its region. This method scans every entity.
     pub fn shown_npcs(&self) -> impl Iterator<Item = (RegionId, ShownNpc)> {
         let is_shown = |it: &&Entity| {

@@ -9,7 +9,8 @@ mod viewers;
 
 use std::collections::VecDeque;
 
-use throng_spatial::{DirtyMask, Segment, Tick, TickRate};
+use rustc_hash::FxHashMap;
+use throng_spatial::{DirtyMask, Rect, Segment, Tick, TickRate};
 use throng_wire::{EntityId, MAX_SLOTS};
 
 pub use self::entity_table::{
@@ -180,6 +181,23 @@ impl Scene {
     pub fn clear(&mut self, viewer: ViewerKey, now: Tick) {
         let keys: Vec<_> = self.viewers[viewer].entities().collect();
         keys.into_iter().for_each(|key| self.leave(viewer, key, now));
+    }
+
+    /// Removes the NPCs that are outside a viewer's box from its view at once, in one pass over each NPC's observers.
+    pub fn drop_npcs_outside(&mut self, boxes: &FxHashMap<ViewerKey, Rect>, now: Tick) {
+        let npcs: Vec<_> = self.entities.npcs().collect();
+        for key in npcs {
+            let entity = &mut self.entities[key];
+            let (position, was_seen) =
+                (entity.replicated.motion.ground(now), !entity.observers.all().is_empty());
+            entity.observers.remove_viewers(
+                |viewer| boxes.get(&viewer).is_some_and(|area| !area.contains(position)),
+                |viewer, slot| self.viewers[viewer].leave(slot, key),
+            );
+            if was_seen && entity.observers.all().is_empty() {
+                self.schedule_removal(key, now);
+            }
+        }
     }
 
     pub fn expire(&mut self, now: Tick) {

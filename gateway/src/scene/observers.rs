@@ -96,6 +96,22 @@ impl Observers {
         Some(range.len() == 1)
     }
 
+    /// Removes the entries of every viewer that `leaves`, and calls `left` once for each, with its slot.
+    pub fn remove_viewers(
+        &mut self,
+        leaves: impl Fn(ViewerKey) -> bool,
+        mut left: impl FnMut(ViewerKey, u16),
+    ) {
+        let mut last_left = None;
+        self.0.retain(|&mut Observer { viewer, slot, .. }| {
+            let is_leaving = leaves(viewer);
+            if is_leaving && last_left.replace(viewer) != Some(viewer) {
+                left(viewer, slot);
+            }
+            !is_leaving
+        });
+    }
+
     /// Removes all of a viewer's entries, and returns the slot that the viewer had for the entity.
     pub fn remove(&mut self, viewer: ViewerKey) -> Option<u16> {
         self.0.drain(self.range(viewer)).next().map(|observer| observer.slot)
