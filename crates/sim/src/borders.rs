@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use smallvec::SmallVec;
-use throng_spatial::{IVec2, Rect, RegionId, Segment, Tick, Vec2};
+use throng_spatial::{Rect, RegionId, Segment, Tick, Vec2};
 
+use crate::body_ghosts::{export_bodies, has_blockers, is_leaving};
 use crate::defs::archetype::Archetype;
 use crate::nav::is_within;
 use crate::output::{HandoffCandidate, Output};
@@ -29,8 +29,6 @@ const LEAD_M: f32 = 8.0;
 const PROJECTILE_LEAD_S: f32 = 0.6;
 /// How long before it stops an NPC on a route is sent to the regions that may have NPCs at that place.
 const STOPPING_LEAD_S: f32 = 0.5;
-/// How long before two bodies of different regions could meet each region needs the ghost of the other.
-const BODY_LEAD_S: f32 = 0.3;
 /// How often a region sends the NPCs that stand at or beyond its border, so that none stays on another region's NPC.
 const STANDING_EVERY_S: f32 = 1.5;
 
@@ -156,9 +154,13 @@ pub fn export_ghosts<R: Iterator<Item = RegionId>>(
     export_bodies(env, population, now, near, &mut exports);
     exports.sort_unstable();
     exports.dedup();
-    let mut by_region = BTreeMap::<_, Vec<_>>::new();
+    let (mut by_region, has_blockers) = (BTreeMap::<_, Vec<_>>::new(), has_blockers(env, population));
     for (region, slot) in exports.into_iter().filter(|&(region, _)| region != env.shape.id) {
-        by_region.entry(region).or_default().push(population.ghost_of(&env.rules, slot));
+        let is_leaving = has_blockers && is_leaving(env, population, slot, now);
+        by_region
+            .entry(region)
+            .or_default()
+            .push(Ghost { is_leaving, ..population.ghost_of(&env.rules, slot) });
     }
     by_region
 }
@@ -238,63 +240,5 @@ fn export_standing<R: Iterator<Item = RegionId>>(
                 exports.extend(near(around).map(|region| (region, slot)));
             }
         }
-    }
-}
-
-/// Adds the NPCs that may block a neighbour's NPCs, or be blocked by them.
-///
-/// One NPC from each cell of a crowd is sent unprompted, and the others only to a region that has sent a ghost from near that
-/// cell. So the traffic grows with the line along which two regions' crowds meet, and not with their size.
-fn export_bodies<R: Iterator<Item = RegionId>>(
-    env: &Env,
-    population: &mut Population,
-    now: Tick,
-    mut near: impl FnMut(Rect) -> R,
-    exports: &mut Vec<(RegionId, usize)>,
-) {
-    let is_solid = |ghost: &Ghost| env.rules.archetypes[usize::from(ghost.archetype)].is_solid;
-    let ghosts = env.ghosts.all().iter().map(|(ghost, _)| ghost);
-    let mut blocking = ghosts.filter(|ghost| is_solid(ghost) || ghost.intent.is_travelling).peekable();
-    if population.crowd.is_empty() && blocking.peek().is_none() {
-        return;
-    }
-    let bodies = env.rules.archetypes.iter().filter(|archetype| archetype.projectile.is_none());
-    let widest_m = bodies.map(|archetype| archetype.radius_m).fold(0.0, f32::max);
-    let cell_m = 2.0 * (widest_m + env.top_speed.metres_per_second() * BODY_LEAD_S).max(1.0);
-    // A group that has been handed off is sent too, since its new region does not send it yet.
-    let slots = population.crowd_and_bystanders(
-        now,
-        blocking.map(|ghost| Rect::around(ghost.motion.ground(now), 2.0 * cell_m)),
-    );
-    let mut cells: Vec<_> = (slots.into_iter().map(|slot| (&population.npcs[slot], slot)))
-        .filter(|(npc, _)| npc.has_body(&env.rules))
-        .map(|(npc, slot)| {
-            let cell = (npc.motion.ground(now) / cell_m).floor().as_ivec2().to_array();
-            (
-                cell,
-                !npc.archetype(&env.rules).is_solid,
-                !npc.is_in_crowd(npc.archetype(&env.rules)),
-                npc.id,
-                slot,
-            )
-        })
-        .collect();
-    cells.sort_unstable();
-    for members in cells.chunk_by(|a, b| a.0 == b.0) {
-        let (cell, _, is_bystander, _, first) = members[0];
-        let corner = IVec2::from(cell).as_vec2() * cell_m;
-        let around = Rect::new(corner, corner + cell_m).padded(2.0 * cell_m);
-        if !is_bystander {
-            exports.extend(near(around).map(|region| (region, first)));
-        }
-        let mut regions = SmallVec::<[RegionId; 4]>::new();
-        env.ghosts.query_with_regions(around, |ghost, region| {
-            if (!is_bystander || is_solid(ghost)) && !regions.contains(&region) {
-                regions.push(region);
-            }
-        });
-        exports.extend(
-            regions.into_iter().flat_map(|region| members.iter().map(move |member| (region, member.4))),
-        );
     }
 }

@@ -5,6 +5,7 @@
 
 mod approach;
 mod bits;
+mod body_ghosts;
 mod borders;
 mod brain;
 mod commands;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use throng_spatial::{NpcId, PlayerId, Quadtree, Rect, RegionId, RegionShape, Tick, prefetch};
 use throng_terrain::{Pathfinder, Terrain};
 
+use crate::body_ghosts::keep_departed_bodies;
 use crate::borders::{BorderScan, export_ghosts, scan_borders, teleported_group};
 use crate::commands::{
     OpenRequest, apply_command, assist, open_requests, replan_for_client, reply, wake_readers_of_world_facts,
@@ -53,8 +54,6 @@ use crate::think::context::{Env, ThinkCtx};
 use crate::think::orders::end_order;
 use crate::think::with_npc;
 
-/// Ghosts that are not renewed go after this long.
-const GHOST_LIFETIME_S: f32 = 1.0;
 /// How often each group whose spawner follows play is reviewed, and how often a region reports to its director.
 const REVIEW_S: f32 = 0.5;
 
@@ -130,9 +129,7 @@ impl Simulation {
             Input::HitsAcknowledged(hits) => {
                 self.unacked_hits.retain(|hit| !hits.contains(&(hit.attacker.0, hit.number)))
             }
-            Input::Ghosts(from, ghosts) => {
-                env.ghosts.receive(from, ghosts, now.after(env.rules.rate.ticks(GHOST_LIFETIME_S)))
-            }
+            Input::Ghosts(from, ghosts) => env.ghosts.receive(from, ghosts, now, env.rules.rate),
             Input::Door { name, open } => move_door(env, population, out, name, open),
             Input::Obstacles { set, removed } => change_obstacles(env, population, out, set, removed),
             Input::WorldFacts(facts) => {
@@ -422,13 +419,14 @@ impl Simulation {
         self.population.depart(key);
     }
 
-    /// Takes a departed group out of view, unless it has come back since it left at `generation`.
-    pub fn remove_departed(&mut self, group: NpcId, generation: u32) {
+    /// Takes a group that region `to` has accepted out of view, unless the group has come back since it left at `generation`.
+    pub fn remove_departed(&mut self, group: NpcId, generation: u32, to: RegionId) {
         let Some(key) = self.population.find(group).map(|slot| self.population.group_of(slot)) else {
             return;
         };
         let entry = self.population.entry(key);
         if entry.status == GroupStatus::Departed && entry.group.generation == generation {
+            keep_departed_bodies(&mut self.env, &self.population, key, to);
             self.population.remove(&[key]);
             self.population.index.invalidate();
         }

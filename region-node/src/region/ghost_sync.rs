@@ -124,6 +124,7 @@ fn write_ghost(rules: &Rules, ghost: &Ghost) -> ghosts::Ghost {
         patrolling: ghost.intent.is_patrolling,
         holds_place: ghost.intent.holds_place,
         travelling: ghost.intent.is_travelling,
+        leaving: ghost.is_leaving,
         auras: aura_bits(rules)
             .filter(|(bit, _)| ghost.auras & bit != 0)
             .map(|(_, name)| name.to_owned())
@@ -145,6 +146,7 @@ fn read_ghost(rules: &Rules, ghost: &ghosts::Ghost) -> Option<Ghost> {
         target: read_who(ghost.target),
         calls_for_help: ghost.calls_for_help,
         evading: ghost.evading,
+        is_leaving: ghost.leaving,
         intent: Intent {
             heading: convert::direction(ghost.heading),
             push: ghost.push.and_then(convert::read_push),

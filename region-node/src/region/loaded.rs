@@ -176,8 +176,8 @@ impl LoadedRegion {
     }
 
     /// Stops showing a departed group, because its receiver has stored the group and now shows it.
-    pub fn remove_departed(&mut self, group: &log::Group) {
-        self.sim.remove_departed(NpcId(group.id), group.generation.wrapping_sub(1));
+    pub fn remove_departed(&mut self, group: &log::Group, to: RegionId) {
+        self.sim.remove_departed(NpcId(group.id), group.generation.wrapping_sub(1), to);
     }
 
     /// Applies a game server's command. `None` if the command was neither applied nor refused.

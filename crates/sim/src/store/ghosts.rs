@@ -2,11 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use throng_spatial::{NpcId, PlayerId, Quadtree, Rect, RegionId, Segment, Tick};
+use throng_spatial::{NpcId, PlayerId, Quadtree, Rect, RegionId, Segment, Tick, TickRate};
 
 use crate::state::crowd::Intent;
 use crate::state::hit::HitPayload;
 use crate::state::ids::EntityRef;
+
+/// Ghosts that are not renewed go after this long.
+const LIFETIME_S: f32 = 1.0;
+/// The longest that an NPC's new region takes to start sending its ghost, as a time and at a slow tick rate.
+const HANDOFF_S: f32 = 0.3;
+const HANDOFF_TICKS: u32 = 4;
 
 /// A read-only copy of an NPC in another region, or in another group.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,6 +32,8 @@ pub struct Ghost {
     /// A bit for each of [`crate::Rules::auras`] that the NPC has.
     pub auras: u64,
     pub intent: Intent,
+    /// The NPC is changing region, with bodies near that can block each other.
+    pub is_leaving: bool,
 }
 
 /// One NPC's hit on another.
@@ -48,6 +56,9 @@ pub struct NpcHit {
 pub struct Ghosts {
     /// The latest ghosts from each neighbour, and the tick at which they expire.
     received: BTreeMap<RegionId, (Tick, Vec<Ghost>)>,
+    /// The last ghosts of NPCs that have changed region, and the tick at which each expires. They stand in until the new region
+    /// sends its own.
+    in_handoff: Vec<(Tick, Ghost, RegionId)>,
     /// All neighbours' ghosts in id order, without duplicates.
     merged: Vec<(Ghost, RegionId)>,
     /// Keyed by index in `merged`.
@@ -55,20 +66,36 @@ pub struct Ghosts {
 }
 
 impl Ghosts {
-    pub fn receive(&mut self, from: RegionId, ghosts: Vec<Ghost>, stale_at: Tick) {
-        self.received.insert(from, (stale_at, ghosts));
+    pub fn receive(&mut self, from: RegionId, ghosts: Vec<Ghost>, now: Tick, rate: TickRate) {
+        let (_, before) = self.received.remove(&from).unwrap_or_default();
+        let has_left = |old: &Ghost| old.is_leaving && ghosts.iter().all(|new| new.id != old.id);
+        self.keep_through_handoff(from, before.into_iter().filter(has_left), now, rate);
+        self.received.insert(from, (now.after(rate.ticks(LIFETIME_S)), ghosts));
+    }
+
+    pub fn keep_through_handoff(
+        &mut self,
+        region: RegionId,
+        ghosts: impl Iterator<Item = Ghost>,
+        now: Tick,
+        rate: TickRate,
+    ) {
+        let stale_at = now.after(rate.ticks(HANDOFF_S).max(HANDOFF_TICKS));
+        self.in_handoff.retain(|&(stale_at, ..)| now < stale_at);
+        self.in_handoff.extend(ghosts.map(|ghost| (stale_at, ghost, region)));
     }
 
     /// Merges and indexes the received ghosts for one tick's queries.
     pub fn refresh(&mut self, now: Tick) {
-        if self.received.is_empty() {
+        if self.received.is_empty() && self.in_handoff.is_empty() {
             return;
         }
         self.received.retain(|_, (stale_at, _)| now < *stale_at);
+        self.in_handoff.retain(|&(stale_at, ..)| now < stale_at);
         self.merged.clear();
         let all =
             self.received.iter().flat_map(|(&from, (_, ghosts))| ghosts.iter().map(move |&it| (it, from)));
-        self.merged.extend(all);
+        self.merged.extend(all.chain(self.in_handoff.iter().map(|&(_, ghost, region)| (ghost, region))));
         self.merged.sort_by_key(|(ghost, _)| (ghost.id, std::cmp::Reverse(ghost.generation)));
         self.merged.dedup_by_key(|(ghost, _)| ghost.id);
         self.index.rebuild((0..).zip(self.merged.iter().map(|(ghost, _)| ghost.motion.ground(now))));

@@ -179,6 +179,7 @@ impl Population {
             evading: npc.is_evading(),
             auras: npc.auras(rules),
             intent: npc.intent(rules),
+            is_leaving: false,
         }
     }
 

@@ -9,7 +9,7 @@ use throng_proto::bus::{
 };
 use throng_proto::game::{Life, Outcome, outcome};
 use throng_sim::Input;
-use throng_spatial::{NpcId, Tick};
+use throng_spatial::{NpcId, RegionId, Tick};
 
 use super::{LoadState, OwnedRegion};
 use crate::effects::Context;
@@ -90,7 +90,8 @@ impl OwnedRegion {
 
     pub fn handle_accepted(&mut self, cx: &mut Context, accepted: &Accepted) {
         if let LoadState::Live(loaded) = &mut self.load_state {
-            self.handoff_channels.handle_accepted(cx, accepted, |group| loaded.remove_departed(group));
+            self.handoff_channels
+                .handle_accepted(cx, accepted, |group| loaded.remove_departed(group, RegionId(accepted.by)));
         }
     }
 
