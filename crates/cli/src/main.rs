@@ -6,7 +6,6 @@ mod commands;
 use std::process::ExitCode;
 
 use clap::Parser;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use crate::arguments::{Arguments, Command};
 
@@ -16,6 +15,7 @@ use crate::arguments::{Arguments, Command};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
+    throng_os::prepare_process();
     let arguments = Arguments::parse();
     match run(arguments.command.unwrap_or(Command::Dev(arguments.dev))) {
         Ok(()) => ExitCode::SUCCESS,
@@ -69,10 +69,6 @@ fn run(command: Command) -> anyhow::Result<()> {
 }
 
 fn block_on(work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<()> {
-    // Raise the limit on open files. The usual soft limit of 1,024 is below Throng's connection limits, which would
-    // then never apply.
-    let maximum = getrlimit(Resource::Nofile).maximum;
-    setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum }).ok();
     let runtime = tokio::runtime::Runtime::new()?;
     let result = runtime.block_on(work);
     // A name lookup that hangs must not hold up the exit.

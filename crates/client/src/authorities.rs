@@ -40,7 +40,7 @@ impl Authorities {
 
     pub(crate) fn client_config(&self) -> ClientConfig {
         ClientConfig::builder_with_provider(provider())
-            .with_safe_default_protocol_versions()
+            .with_protocol_versions(&[&rustls::version::TLS13])
             .expect("ring supports TLS 1.3")
             .with_root_certificates(self.0.clone().unwrap_or_else(|| SYSTEM_ROOTS.clone()))
             .with_no_client_auth()

@@ -1,7 +1,7 @@
 //! Opens QUIC connections to gateways.
 
 use std::error::Error;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -93,7 +93,8 @@ impl Connector {
 fn bind(ip: IpAddr) -> std::io::Result<Endpoint> {
     let mut config = EndpointConfig::default();
     config.cid_generator(|| Box::new(RandomConnectionIdGenerator::new(CONNECTION_ID_BYTES)));
-    Endpoint::new(config, None, UdpSocket::bind((ip, 0))?, Arc::new(TokioRuntime))
+    let runtime = Arc::new(TokioRuntime);
+    Endpoint::new_with_abstract_socket(config, None, crate::socket::bind(ip, &*runtime)?, runtime)
 }
 
 fn transport() -> TransportConfig {

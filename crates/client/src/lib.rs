@@ -44,6 +44,7 @@ mod input;
 mod io_task;
 mod reconnecting;
 mod session;
+mod socket;
 mod telegraphs;
 mod timeline;
 mod tls;

@@ -50,7 +50,7 @@ pub use shutdown::stop_on_signal;
 pub use store::{AppendError, Entry, PutError, Store, StoreError};
 pub use telemetry::{Metrics, init_logging};
 pub use thread::on_own_thread;
-pub use tls::{ServerIdentity, Trust, read_file};
+pub use tls::{OldestTls, ServerIdentity, Trust, read_file};
 
 /// The pause between attempts to reach a service that is unavailable.
 pub const RETRY_INTERVAL: std::time::Duration = std::time::Duration::from_millis(200);

@@ -9,7 +9,9 @@ use tokio_util::sync::CancellationToken;
 /// How long a stopping server lets requests finish. A limit is needed because an open stream never finishes.
 const GRACE: Duration = Duration::from_millis(500);
 
-/// A token that the first SIGINT or SIGTERM cancels. A second signal exits at once, with status 1.
+/// A token that the first signal cancels. A second signal exits at once, with status 1.
+///
+/// The signals are SIGINT and SIGTERM. On Windows they are Ctrl-C, Ctrl-Break, the closing of the console, and shutdown.
 pub fn stop_on_signal() -> anyhow::Result<CancellationToken> {
     let mut signals = Signals::install().context("cannot install signal handlers")?;
     let stop = CancellationToken::new();
@@ -66,15 +68,31 @@ impl Signals {
 }
 
 #[cfg(windows)]
-struct Signals(tokio::signal::windows::CtrlC);
+struct Signals {
+    interrupt: tokio::signal::windows::CtrlC,
+    break_key: tokio::signal::windows::CtrlBreak,
+    close: tokio::signal::windows::CtrlClose,
+    shutdown: tokio::signal::windows::CtrlShutdown,
+}
 
 #[cfg(windows)]
 impl Signals {
     fn install() -> io::Result<Signals> {
-        tokio::signal::windows::ctrl_c().map(Signals)
+        use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close, ctrl_shutdown};
+        Ok(Signals {
+            interrupt: ctrl_c()?,
+            break_key: ctrl_break()?,
+            close: ctrl_close()?,
+            shutdown: ctrl_shutdown()?,
+        })
     }
 
     async fn next(&mut self) -> Option<()> {
-        self.0.recv().await
+        tokio::select! {
+            signal = self.interrupt.recv() => signal,
+            signal = self.break_key.recv() => signal,
+            signal = self.close.recv() => signal,
+            signal = self.shutdown.recv() => signal,
+        }
     }
 }

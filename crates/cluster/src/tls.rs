@@ -11,6 +11,7 @@ use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use rustls::version::{TLS12, TLS13};
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
 use tokio_rustls::{TlsAcceptor, TlsConnector};
 
@@ -39,15 +40,28 @@ impl Trust {
     }
 }
 
+/// The oldest version of TLS that a server accepts.
+#[derive(Clone, Copy)]
+pub enum OldestTls {
+    /// For a port that the studio's programs call. Older .NET, and Windows 10, have no TLS 1.3.
+    V1_2,
+    /// For a port that only Throng calls.
+    V1_3,
+}
+
 /// A gRPC server's certificate and key.
 #[derive(Clone)]
 pub struct ServerIdentity(pub(crate) TlsAcceptor);
 
 impl ServerIdentity {
-    pub fn read(certificate: &Path, key: &Path) -> anyhow::Result<ServerIdentity> {
+    pub fn read(certificate: &Path, key: &Path, oldest: OldestTls) -> anyhow::Result<ServerIdentity> {
+        let versions: &[_] = match oldest {
+            OldestTls::V1_2 => &[&TLS13, &TLS12],
+            OldestTls::V1_3 => &[&TLS13],
+        };
         let pair = read_pair(("--tls-cert", certificate), ("--tls-key", key))?;
         let mut config = ServerConfig::builder_with_provider(provider())
-            .with_safe_default_protocol_versions()?
+            .with_protocol_versions(versions)?
             .with_no_client_auth()
             .with_cert_resolver(Arc::new(SingleCertAndKey::from(pair)));
         config.alpn_protocols = vec![HTTP_2.to_vec()];
@@ -66,7 +80,7 @@ pub(crate) fn client_config(
         Arc::new(roots)
     };
     let builder = ClientConfig::builder_with_provider(provider())
-        .with_safe_default_protocol_versions()?
+        .with_protocol_versions(&[&TLS13])?
         .with_root_certificates(roots.unwrap_or_else(of_the_system));
     Ok(match pair {
         Some(pair) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(pair))),

@@ -8,7 +8,8 @@ use std::process::ExitCode;
 use anyhow::Context;
 use clap::Parser;
 use rayon::prelude::*;
-use throng_testbed::{Playtest, cpu_time, generate_world};
+use throng_os::cpu_time;
+use throng_testbed::{Playtest, generate_world};
 use throng_world::{Files, World};
 
 /// Playtests generated worlds. Exits 1 if anything is found

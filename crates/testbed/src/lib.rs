@@ -22,6 +22,6 @@ pub use cluster::{Cluster, ClusterOptions};
 pub use fault_sim::{Checker, Counter, Counters, Run, Violation, simulate, simulate_all};
 pub use jump_meter::JumpMeter;
 pub use network::NetworkFaults;
-pub use playtest::{Finding, Playtest, ScenarioFile, cpu_time, generate_world};
+pub use playtest::{Finding, Playtest, ScenarioFile, generate_world};
 pub use scenario::{Mode, ModeReport, ScenarioReport, run_scenario};
 pub use testbed::{ClientIndex, GameIndex, GameStream, Testbed};

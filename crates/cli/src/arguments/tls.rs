@@ -5,7 +5,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use throng_cluster::{NatsAccess, ServerIdentity, Trust};
+use throng_cluster::{NatsAccess, OldestTls, ServerIdentity, Trust};
 
 #[derive(Args)]
 pub struct TlsCa {
@@ -31,9 +31,9 @@ pub struct TlsIdentity {
 }
 
 impl TlsIdentity {
-    pub fn read(&self) -> anyhow::Result<Option<ServerIdentity>> {
+    pub fn read(&self, oldest: OldestTls) -> anyhow::Result<Option<ServerIdentity>> {
         let files = self.tls_cert.as_deref().zip(self.tls_key.as_deref());
-        files.map(|(certificate, key)| ServerIdentity::read(certificate, key)).transpose()
+        files.map(|(certificate, key)| ServerIdentity::read(certificate, key, oldest)).transpose()
     }
 }
 

@@ -5,9 +5,8 @@
 //! DIR/MACHINE/{ca.pem, cert.pem, key.pem}    all that one machine needs
 //! ```
 
-use std::fs::{DirBuilder, OpenOptions};
-use std::io::Write;
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::fs::File;
+use std::io::{self, Write};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
@@ -17,6 +16,7 @@ use rcgen::{BasicConstraints, CertificateParams, DnType, IsCa, Issuer, KeyPair, 
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName};
 use throng_cluster::read_file;
+use throng_os::{create_key_directory, create_private_file, create_public_file};
 
 use super::print;
 use crate::arguments::Certs;
@@ -25,9 +25,6 @@ const AUTHORITY_NAME: &str = "Throng cluster authority";
 const LIFETIME: Duration = Duration::from_secs(3650 * 24 * 3600);
 /// A machine whose clock is this far behind still accepts a new certificate.
 const BACKDATING: Duration = Duration::from_secs(24 * 3600);
-const PUBLIC_FILE: u32 = 0o644;
-const PRIVATE_FILE: u32 = 0o600;
-const PRIVATE_DIRECTORY: u32 = 0o700;
 
 pub fn certs(Certs { dir, machines }: &Certs) -> anyhow::Result<()> {
     let machines = machines.iter().map(|machine| parse_names(machine)).collect::<anyhow::Result<Vec<_>>>()?;
@@ -70,8 +67,8 @@ impl Authority {
         if !certificate_path.exists() && !key_path.exists() {
             let key = KeyPair::generate()?;
             make_directory(dir)?;
-            write_new(&key_path, PRIVATE_FILE, &key.serialize_pem())?;
-            write_new(&certificate_path, PUBLIC_FILE, &params.self_signed(&key)?.pem())?;
+            write_new(&key_path, create_private_file, &key.serialize_pem())?;
+            write_new(&certificate_path, create_public_file, &params.self_signed(&key)?.pem())?;
             print(format!(
                 "Made an authority. Keep {} to add machines, and give it to none.",
                 key_path.display()
@@ -100,9 +97,9 @@ impl Authority {
         // A NATS server uses the same certificate as a client, when it connects to another server.
         params.extended_key_usages = vec![ServerAuth, ClientAuth];
         make_directory(dir)?;
-        write_new(&dir.join("key.pem"), PRIVATE_FILE, &key.serialize_pem())?;
-        write_new(&dir.join("cert.pem"), PUBLIC_FILE, &params.signed_by(&key, &self.issuer)?.pem())?;
-        write_new(&dir.join("ca.pem"), PUBLIC_FILE, &self.certificate_pem)
+        write_new(&dir.join("key.pem"), create_private_file, &key.serialize_pem())?;
+        write_new(&dir.join("cert.pem"), create_public_file, &params.signed_by(&key, &self.issuer)?.pem())?;
+        write_new(&dir.join("ca.pem"), create_public_file, &self.certificate_pem)
     }
 }
 
@@ -115,13 +112,10 @@ fn named_params(common_name: &str, hosts: Vec<String>) -> anyhow::Result<Certifi
 }
 
 fn make_directory(path: &Path) -> anyhow::Result<()> {
-    let made = DirBuilder::new().recursive(true).mode(PRIVATE_DIRECTORY).create(path);
-    made.with_context(|| format!("cannot make {}", path.display()))
+    create_key_directory(path).with_context(|| format!("cannot make {}", path.display()))
 }
 
-/// Creates a file with `mode` already set, so that a key is never readable by other users.
-fn write_new(path: &Path, mode: u32, text: &str) -> anyhow::Result<()> {
-    let file = OpenOptions::new().write(true).create_new(true).mode(mode).open(path);
-    let written = file.and_then(|mut file| file.write_all(text.as_bytes()));
+fn write_new(path: &Path, create: fn(&Path) -> io::Result<File>, text: &str) -> anyhow::Result<()> {
+    let written = create(path).and_then(|mut file| file.write_all(text.as_bytes()));
     written.with_context(|| format!("cannot write {}", path.display()))
 }

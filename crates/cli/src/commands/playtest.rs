@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, ensure};
 use serde_json::json;
-use throng_testbed::cpu_time;
+use throng_os::cpu_time;
 
 use super::progress::ProgressBar;
 use super::worlds::load_world;

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use anyhow::Context;
 use throng_cluster::{
-    Backend, Metrics, Readiness, Role, Secret, ServerIdentity, bind_tcp, serve_grpc, serve_http,
+    Backend, Metrics, OldestTls, Readiness, Role, Secret, ServerIdentity, bind_tcp, serve_grpc, serve_http,
     serve_routes, stop_on_signal,
 };
 use throng_proto::DESCRIPTORS;
@@ -87,7 +87,7 @@ pub async fn coordinator(flags: Coordinator) -> anyhow::Result<()> {
         bind_tcp("--grpc", flags.grpc).await?,
         server.routes(Routes::default()),
         secret,
-        flags.tls.read()?,
+        flags.tls.read(OldestTls::V1_3)?,
     );
     listeners.http(flags.http, vec![readiness.clone()], axum::Router::new()).await?;
     listeners.serve(server.run(connect(&flags.nats, &readiness), seed, stop)).await
@@ -111,8 +111,7 @@ pub async fn node(flags: Node) -> anyhow::Result<()> {
 }
 
 fn host_name() -> anyhow::Result<String> {
-    let name =
-        rustix::system::uname().nodename().to_str().ok().filter(|name| !name.is_empty()).map(str::to_owned);
+    let name = throng_os::host_name().filter(|name| !name.is_empty());
     name.context("this host has no name, so the node needs --name")
 }
 
@@ -133,7 +132,7 @@ pub async fn gateway(flags: Gateway) -> anyhow::Result<()> {
         bind_tcp("--grpc", flags.grpc).await?,
         server.grpc_routes(Routes::default()),
         secret.clone(),
-        flags.tls.read()?,
+        flags.tls.read(OldestTls::V1_2)?,
     );
     let access = throng_gateway::Access { guests: flags.web.guests, origins: flags.web.pages.origins };
     if let Some(address) = flags.web.pages.public_http {

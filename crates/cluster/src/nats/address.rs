@@ -43,12 +43,22 @@ enum Credentials {
 pub(super) struct Address {
     pub servers: Vec<ServerAddr>,
     credentials: Option<Credentials>,
-    tls: Option<ClientConfig>,
+    /// Always given to the NATS client, whose own configuration would accept TLS 1.2 from a server that asks for TLS.
+    tls: ClientConfig,
+    requires_tls: bool,
 }
 
 impl Address {
     pub fn new(access: &NatsAccess) -> anyhow::Result<Address> {
-        let mut address = Address::parse(&access.url)?;
+        let roots = access.ca.as_ref().map(|path| tls::read_authorities("--nats-ca", path)).transpose()?;
+        let read_pair = |(certificate, key): &(PathBuf, PathBuf)| {
+            tls::read_pair(("--nats-cert", certificate), ("--nats-key", key))
+        };
+        let pair = access.identity.as_ref().map(read_pair).transpose()?;
+        let requires_tls = roots.is_some() || pair.is_some();
+        let tls = tls::client_config(roots.map(Into::into), pair)?;
+        let mut address = Address { servers: Vec::new(), credentials: None, tls, requires_tls };
+        address.add_all(&access.url)?;
         if let Some(path) = &access.credentials {
             ensure!(
                 address.credentials.is_none(),
@@ -56,32 +66,20 @@ impl Address {
             );
             address.credentials = Some(read_file("--nats-creds", path, parse_credentials)?);
         }
-        if access.ca.is_some() || access.identity.is_some() {
-            let roots =
-                access.ca.as_ref().map(|path| tls::read_authorities("--nats-ca", path)).transpose()?;
-            let read_pair = |(certificate, key): &(PathBuf, PathBuf)| {
-                tls::read_pair(("--nats-cert", certificate), ("--nats-key", key))
-            };
-            address.tls = Some(tls::client_config(
-                roots.map(Into::into),
-                access.identity.as_ref().map(read_pair).transpose()?,
-            )?);
-        }
         Ok(address)
     }
 
-    fn parse(urls: &str) -> anyhow::Result<Address> {
-        let mut address = Address { servers: Vec::new(), credentials: None, tls: None };
+    fn add_all(&mut self, urls: &str) -> anyhow::Result<()> {
         // Errors never quote the URL, because any part of a malformed URL could be the password.
         for url in urls.split(',') {
-            address.add(url.trim()).map_err(|cause| {
+            self.add(url.trim()).map_err(|cause| {
                 anyhow!(
                     "the NATS URL is malformed ({cause}); write nats://[USER:PASSWORD@]HOST:PORT, \
                      with commas between servers and special characters percent-encoded"
                 )
             })?;
         }
-        Ok(address)
+        Ok(())
     }
 
     fn add(&mut self, url: &str) -> anyhow::Result<()> {
@@ -113,10 +111,7 @@ impl Address {
                 ConnectOptions::with_credentials(text).expect("it has been parsed before")
             }
         };
-        match &self.tls {
-            Some(config) => options.tls_client_config(config.clone()).require_tls(true),
-            None => options,
-        }
+        options.tls_client_config(self.tls.clone()).require_tls(self.requires_tls)
     }
 }
 

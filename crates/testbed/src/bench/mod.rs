@@ -13,9 +13,9 @@ mod obstacles;
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use rustix::time::{ClockId, clock_gettime};
 use serde::Serialize;
 use throng_gateway::StreamId;
+use throng_os::cpu_time;
 use throng_proto::game::{Hello, PlayRequest};
 use throng_region_node::{Node, Stats};
 use throng_world::{Files, World};
@@ -152,10 +152,9 @@ struct Stopwatch {
 impl Stopwatch {
     fn time(&mut self, work: impl FnOnce()) {
         std::hint::black_box(&mut self.cache_filler).iter_mut().step_by(64).for_each(|byte| *byte ^= 1);
-        let cpu_now = || Duration::try_from(clock_gettime(ClockId::ProcessCPUTime)).unwrap_or_default();
-        let (wall, cpu) = (Instant::now(), cpu_now());
+        let (wall, cpu) = (Instant::now(), cpu_time());
         work();
-        self.cpu += cpu_now() - cpu;
+        self.cpu += cpu_time() - cpu;
         self.wall += wall.elapsed();
     }
 }

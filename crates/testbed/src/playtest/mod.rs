@@ -17,11 +17,9 @@ mod waves;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use std::time::Duration;
 
 use anyhow::Context;
 use rayon::prelude::*;
-use rustix::time::{ClockId, clock_gettime};
 use throng_world::World;
 use throng_world::scenario::FindingKind;
 
@@ -125,9 +123,4 @@ fn play(world: &World, casting: &Casting, seed: u64) -> anyhow::Result<Playtest>
         playtest.findings.entry((kind, archetype.clone())).or_insert_with(first).count += 1;
     }
     Ok(playtest)
-}
-
-/// The CPU time that this process has used, on all its threads.
-pub fn cpu_time() -> Duration {
-    Duration::try_from(clock_gettime(ClockId::ProcessCPUTime)).unwrap_or_default()
 }

@@ -11,6 +11,7 @@ use bytes::BytesMut;
 use mio::net::UdpSocket;
 use quinn_proto::Transmit;
 use quinn_udp::{BATCH_SIZE, RecvMeta, UdpSocketState};
+use socket2::SockRef;
 use throng_wire::MAX_SNAPSHOTS_PER_SEND;
 
 /// Room for an answer from every client of a full gateway. The system may grant less.
@@ -23,27 +24,33 @@ const SEND_RETRY: Duration = Duration::from_micros(250);
 
 pub struct Socket {
     pub udp: UdpSocket,
-    state: UdpSocketState,
+    /// `None` where the system refuses quinn's socket options, as Wine and Proton do. Packets then go one at a time, and
+    /// the system chooses their source address.
+    state: Option<UdpSocketState>,
 }
 
 impl Socket {
     pub fn bind(address: SocketAddr) -> io::Result<Socket> {
         let udp = UdpSocket::bind(address)?;
-        let state = UdpSocketState::new((&udp).into())?;
+        let state = UdpSocketState::new((&udp).into())
+            .inspect_err(
+                |error| tracing::info!(%error, "the system refuses a UDP option, so packets are not batched"),
+            )
+            .ok();
         // Some systems refuse a size that is over their limit, and the default size still works.
-        state.set_recv_buffer_size((&udp).into(), KERNEL_BUFFER_BYTES).ok();
-        state.set_send_buffer_size((&udp).into(), KERNEL_BUFFER_BYTES).ok();
+        SockRef::from(&udp).set_recv_buffer_size(KERNEL_BUFFER_BYTES).ok();
+        SockRef::from(&udp).set_send_buffer_size(KERNEL_BUFFER_BYTES).ok();
         Ok(Socket { udp, state })
     }
 
     /// How many packets one [`Self::send`] can take. The system's own limit would allow more than the 64 KiB of one UDP send.
     pub fn max_segments(&self) -> usize {
-        self.state.max_gso_segments().min(MAX_SNAPSHOTS_PER_SEND)
+        self.state.as_ref().map_or(1, UdpSocketState::max_gso_segments).min(MAX_SNAPSHOTS_PER_SEND)
     }
 
     /// A buffer for [`Self::receive`].
     pub fn receive_buffer(&self) -> Vec<u8> {
-        vec![0; BATCH_SIZE * MAX_PACKET_BYTES * self.state.gro_segments()]
+        vec![0; BATCH_SIZE * MAX_PACKET_BYTES * self.state.as_ref().map_or(1, UdpSocketState::gro_segments)]
     }
 
     /// Passes one batch of waiting packets to `handle`. Returns false if none was waiting.
@@ -52,7 +59,14 @@ impl Socket {
         let mut slices: [_; BATCH_SIZE] =
             std::array::from_fn(|_| chunks.next().expect("there are as many chunks"));
         let mut metas = [RecvMeta::default(); BATCH_SIZE];
-        match self.udp.try_io(|| self.state.recv((&self.udp).into(), &mut slices, &mut metas)) {
+        let received = match &self.state {
+            Some(state) => self.udp.try_io(|| state.recv((&self.udp).into(), &mut slices, &mut metas)),
+            None => self.udp.recv_from(&mut slices[0]).map(|(len, addr)| {
+                metas[0] = RecvMeta { addr, len, stride: len, ecn: None, dst_ip: None };
+                1
+            }),
+        };
+        match received {
             Ok(count) => {
                 for (meta, slice) in metas.iter().zip(&slices).take(count) {
                     slice[..meta.len]
@@ -72,7 +86,11 @@ impl Socket {
         let transmit =
             quinn_udp::Transmit { destination, ecn: None, contents: &buffer[..size], segment_size, src_ip };
         for _ in 0..SEND_TRIES {
-            if self.state.send((&self.udp).into(), &transmit).is_ok() {
+            let sent = match &self.state {
+                Some(state) => state.send((&self.udp).into(), &transmit),
+                None => SockRef::from(&self.udp).send_to(transmit.contents, &destination.into()).map(drop),
+            };
+            if !sent.is_err_and(|error| error.kind() == ErrorKind::WouldBlock) {
                 return;
             }
             std::thread::sleep(SEND_RETRY);

@@ -1,5 +1,12 @@
 //! A cluster in which every link is encrypted, and the errors when TLS is set up wrongly.
 
+use std::net::TcpStream;
+use std::sync::Arc;
+
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use rustls::version::{TLS12, TLS13};
+use rustls::{ClientConfig, ClientConnection, RootCertStore, SupportedProtocolVersion};
 use throng_cluster::test_server::NatsServer;
 
 use super::authority::Authority;
@@ -43,6 +50,45 @@ fn whole_cluster_runs_over_tls_and_reconnects_over_it() {
     wait_for("all to report", status, |status| status["npcs"] == SHEEP && status["clients"] == 1);
     let audit = start(&format!("audit --json --nats {} {to_nats}", env.nats.url()));
     assert_eq!(audit.exits_with(0).json()["npcs"], SHEEP);
+}
+
+/// Shakes hands with a service's gRPC port, offering only `version`.
+fn handshake(
+    service: &Process,
+    authority: &Authority,
+    version: &'static SupportedProtocolVersion,
+) -> std::io::Result<()> {
+    let mut roots = RootCertStore::empty();
+    roots.add(CertificateDer::from_pem_file(&authority.ca).unwrap()).unwrap();
+    #[allow(deprecated, reason = "ring is the only provider that is linked")]
+    let builder = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
+    let mut config = builder
+        .with_protocol_versions(&[version])
+        .unwrap()
+        .with_root_certificates(roots)
+        .with_no_client_auth();
+    config.alpn_protocols = vec![b"h2".to_vec()];
+    let mut client = ClientConnection::new(Arc::new(config), "127.0.0.1".try_into().unwrap()).unwrap();
+    client.complete_io(&mut TcpStream::connect(service.address("--grpc")).unwrap())?;
+    assert_eq!(
+        (client.protocol_version(), client.alpn_protocol()),
+        (Some(version.version), Some(&b"h2"[..]))
+    );
+    Ok(())
+}
+
+#[test]
+fn only_the_game_port_accepts_tls_1_2() {
+    let (authority, env) = (Authority::new(), TestEnv::new(MEADOW));
+    let coordinator = coordinator(&env, &authority.serving());
+    let line = format!("gateway --udp 127.0.0.1:0 --grpc 127.0.0.1:0 {}", authority.serving());
+    let gateway = Process::start(&mut env.member(&line));
+
+    handshake(&gateway, &authority, &TLS12).unwrap();
+    handshake(&gateway, &authority, &TLS13).unwrap();
+    handshake(&coordinator, &authority, &TLS13).unwrap();
+    let refusal = handshake(&coordinator, &authority, &TLS12).unwrap_err();
+    assert_mentions(&refusal.to_string(), &["ProtocolVersion"]);
 }
 
 #[test]
