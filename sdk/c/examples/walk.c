@@ -2,13 +2,12 @@
 //
 //     walk GATEWAY_HTTP_URL TICKET
 
-#define _POSIX_C_SOURCE 200809L
+#include "sleep.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "throng.h"
 
@@ -75,7 +74,6 @@ static void draw(const ThrongClient *client, const ThrongFrame *frame, Stats *st
 
 int main(int argc, char **argv) {
     static const float sides[4][2] = {{1, 0}, {0, 1}, {-1, 0}, {0, -1}};
-    const struct timespec frame_time = {0, 1000000000 / FRAMES_PER_S};
     Stats stats = {0, 0, 0, 0, {0, 0, 0}, 0};
     int is_done = 0;
     ThrongClient *client;
@@ -99,7 +97,7 @@ int main(int argc, char **argv) {
             draw(client, &frame, &stats);
         }
         is_done = stats.farthest_m > 5 && stats.entered && stats.changed && stats.left;
-        nanosleep(&frame_time, NULL);
+        sleep_ms(1000 / FRAMES_PER_S);
     }
     throng_destroy(client);
     throng_finish(5000);

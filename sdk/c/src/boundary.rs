@@ -25,7 +25,7 @@ pub enum ThrongResult {
     Busy = 7,
     /// The operating system could not start a thread.
     System = 8,
-    /// The library caught a bug of its own. Destroy the client.
+    /// The library caught a bug of its own. Destroy the client or server.
     Panic = 9,
 }
 

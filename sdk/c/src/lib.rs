@@ -1,4 +1,4 @@
-//! The C client for Throng. `include/throng.h` is generated from this crate, and its head gives the rules that a
+//! The C library for Throng. `include/throng.h` is generated from this crate, and its head gives the rules that a
 //! caller must keep. The safety comments here call those rules "the contract".
 
 #![allow(clippy::missing_safety_doc, reason = "one contract covers every function")]
@@ -13,9 +13,11 @@ mod entity_copy;
 mod exports;
 mod frame_copy;
 mod memory;
+mod server;
 mod types;
 
 pub use boundary::ThrongResult;
 pub use client::ThrongClient;
 pub use exports::*;
+pub use server::*;
 pub use types::*;

@@ -6,6 +6,7 @@ use std::{ptr, slice};
 use crate::ThrongClient;
 use crate::ThrongResult::{BufferTooSmall, InvalidArgument, NullPointer, WrongSize};
 use crate::boundary::Failure;
+use crate::server::*;
 use crate::types::*;
 
 /// No struct will grow past this, so a larger size is a mistake, such as that of a whole array.
@@ -25,10 +26,16 @@ impl Versioned for ThrongFact {}
 impl Versioned for ThrongFrame {}
 impl Versioned for ThrongInput {}
 impl Versioned for ThrongModifier {}
+impl Versioned for ThrongNpc {}
+impl Versioned for ThrongPlayer {}
+impl Versioned for ThrongServerEvent {}
+impl Versioned for ThrongServerOptions {}
+impl Versioned for ThrongServerStatus {}
 impl Versioned for ThrongSpace {
     const FIRST_BYTES: usize = 16;
 }
 impl Versioned for ThrongTelegraph {}
+impl Versioned for ThrongTicket {}
 impl Versioned for ThrongWelcome {
     const FIRST_BYTES: usize = 24;
 }
@@ -71,6 +78,16 @@ pub(crate) unsafe fn read_text<'a>(text: *const c_char, name: &str) -> Result<&'
     text.to_str().map_err(|_| InvalidArgument.because(format!("`{name}` is not UTF-8")))
 }
 
+/// As [`read_text`], but null is empty text.
+///
+/// # Safety
+///
+/// As for [`read_text`].
+pub(crate) unsafe fn read_optional_text<'a>(text: *const c_char, name: &str) -> Result<&'a str, Failure> {
+    // SAFETY: the caller promises the same.
+    if text.is_null() { Ok("") } else { unsafe { read_text(text, name) } }
+}
+
 /// # Safety
 ///
 /// `bytes` is null, or can be read for `length` bytes while the result is in use.
@@ -87,18 +104,44 @@ pub(crate) unsafe fn read_bytes<'a>(
     Ok(unsafe { slice::from_raw_parts(bytes, length) })
 }
 
+/// Reads a caller's `T`, which may be a newer and longer version if its new fields are 0, or an older and shorter one.
+///
+/// # Safety
+///
+/// `pointer` is null, or can be read for `size` bytes. Any bits make a valid `T`.
+pub(crate) unsafe fn read_struct<T: Versioned + Default>(
+    pointer: *const T,
+    size: usize,
+    name: &str,
+) -> Result<T, Failure> {
+    check_pointer(pointer, name)?;
+    check_size::<T>(size, name)?;
+    // SAFETY: it is not null, so it has `size` bytes.
+    let bytes = unsafe { slice::from_raw_parts(pointer.cast::<u8>(), size) };
+    let (known, unknown) = bytes.split_at(size.min(size_of::<T>()));
+    if unknown.iter().any(|&byte| byte != 0) {
+        return Err(unknown_field(name));
+    }
+    let mut value = T::default();
+    // SAFETY: `known` is no longer than `value`, and any bits make a valid `T`.
+    unsafe { (&raw mut value).cast::<u8>().copy_from_nonoverlapping(known.as_ptr(), known.len()) };
+    Ok(value)
+}
+
 /// # Safety
 ///
 /// `input` is null, or can be read for `size` bytes.
 pub(crate) unsafe fn read_input(input: *const ThrongInput, size: usize) -> Result<ThrongInput, Failure> {
-    check_pointer(input, "input")?;
-    check_size::<ThrongInput>(size, "input")?;
-    // SAFETY: it is aligned and has `size` bytes, which are enough. Any bits make a valid `ThrongInput`.
-    let (input, bytes) = unsafe { (input.read(), slice::from_raw_parts(input.cast::<u8>(), size)) };
-    if input.reserved != 0 || bytes[size_of::<ThrongInput>()..].iter().any(|&byte| byte != 0) {
-        return Err(InvalidArgument.because("`input` sets a field that this library does not know"));
+    // SAFETY: the caller promises the same, and a `ThrongInput` holds only numbers.
+    let input = unsafe { read_struct(input, size, "input") }?;
+    if input.reserved != 0 {
+        return Err(unknown_field("input"));
     }
     Ok(input)
+}
+
+fn unknown_field(name: &str) -> Failure {
+    InvalidArgument.because(format!("`{name}` sets a field that this library does not know"))
 }
 
 /// A caller's output buffer of `T`, which need not be initialised. The caller's `T` may be a newer and longer

@@ -172,7 +172,7 @@ namespace Throng
         Busy = 7,
         /// <summary>The operating system could not start a thread.</summary>
         System = 8,
-        /// <summary>A bug in the library, which was contained. Dispose of the client.</summary>
+        /// <summary>A bug in the library, which was contained. Dispose of the client or server.</summary>
         Panic = 9,
     }
 }

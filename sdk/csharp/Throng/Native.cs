@@ -9,7 +9,7 @@ namespace Throng
     /// The functions of throng.h. Every argument is a number, a handle or a reference to plain data, so nothing is
     /// copied or generated at run time, and no code is unsafe.
     /// </summary>
-    internal static class Native
+    internal static partial class Native
     {
 #if UNITY_IOS && !UNITY_EDITOR
         private const string Library = "__Internal";
@@ -22,6 +22,16 @@ namespace Throng
         internal const int MaxFacts = 8;
         internal const int MaxTelegraphs = 18;
         internal const int MaxModifiers = 32;
+
+        internal static void CheckLibrary()
+        {
+            uint version = throng_abi_version();
+            if (version != AbiVersion)
+            {
+                throw new NotSupportedException(
+                    $"The throng_c library has ABI version {version}, and this wrapper needs {AbiVersion}.");
+            }
+        }
 
         [DllImport(Library, CallingConvention = Cdecl)]
         internal static extern uint throng_abi_version();

@@ -9,6 +9,9 @@ namespace Throng
     [StructLayout(LayoutKind.Sequential)]
     public readonly struct ThrongVector
     {
+        /// <summary>A point, a velocity or a direction.</summary>
+        public ThrongVector(float x, float y, float z) => (X, Y, Z) = (x, y, z);
+
         /// <summary>The first ground axis.</summary>
         public float X { get; }
 

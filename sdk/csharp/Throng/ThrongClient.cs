@@ -68,7 +68,7 @@ namespace Throng
         /// </summary>
         public static void TrustAuthorities(string pem)
         {
-            CheckLibrary();
+            Native.CheckLibrary();
             Check(Native.throng_trust_authorities(ref NativeText.Encode(pem, nameof(pem))[0]));
         }
 
@@ -79,7 +79,7 @@ namespace Throng
         /// </summary>
         public static ThrongClient Connect(string url, string ticket)
         {
-            CheckLibrary();
+            Native.CheckLibrary();
             Check(Native.throng_connect(
                 ref NativeText.Encode(url, nameof(url))[0],
                 ref NativeText.Encode(ticket, nameof(ticket))[0],
@@ -93,7 +93,7 @@ namespace Throng
         /// </summary>
         public static ThrongClient ConnectPinned(string address, string pin, string ticket)
         {
-            CheckLibrary();
+            Native.CheckLibrary();
             Check(Native.throng_connect_pinned(
                 ref NativeText.Encode(address, nameof(address))[0],
                 ref NativeText.Encode(pin, nameof(pin))[0],
@@ -235,16 +235,6 @@ namespace Throng
 
         /// <summary>Closes the connection in the background, and returns at once.</summary>
         public void Dispose() => handle.Dispose();
-
-        private static void CheckLibrary()
-        {
-            uint version = Native.throng_abi_version();
-            if (version != Native.AbiVersion)
-            {
-                throw new NotSupportedException(
-                    $"The throng_c library has ABI version {version}, and this wrapper needs {Native.AbiVersion}.");
-            }
-        }
 
         // What was in it is not copied: this frame's earlier messages go on pointing at the old array.
         private static void Grow<T>(ref T[] array, int length)

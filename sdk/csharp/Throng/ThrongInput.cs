@@ -17,6 +17,14 @@ namespace Throng
         /// <summary>The NPC aimed at, whose updates go first in a crowd. Anything but an NPC is no target.</summary>
         public ThrongId Target { get; set; }
 
+        internal static ThrongInput From(in NativeInput native) => new ThrongInput
+        {
+            MoveX = native.MoveX,
+            MoveY = native.MoveY,
+            Target = native.Target == 0 ? default : new ThrongId(ThrongKind.Npc, native.Target),
+            Buttons = (ushort)native.Buttons,
+        };
+
         internal readonly NativeInput ToNative() => new NativeInput
         {
             MoveX = MoveX,

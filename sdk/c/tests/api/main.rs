@@ -10,3 +10,4 @@ mod connecting;
 mod harness;
 mod https;
 mod seeing;
+mod serving;
