@@ -21,12 +21,14 @@ namespace Throng.Tests
             Console.WriteLine("#include \"throng.h\"");
             Assembly wrapper = typeof(ThrongClient).Assembly;
             Type native = wrapper.GetType("Throng.Native", throwOnError: true)!;
-            MethodInfo[] functions = native.GetMethods(Any | BindingFlags.Static);
+            MethodInfo[] functions = native.GetMethods(Any | BindingFlags.Static)
+                .Where(method => method.Attributes.HasFlag(MethodAttributes.PinvokeImpl)).ToArray();
             foreach (MethodInfo function in functions)
             {
                 string parameters = string.Join(", ", function.GetParameters().Select(p => InC(p.ParameterType)));
                 string signature = $"{InC(function.ReturnType)} (*)({(parameters == "" ? "void" : parameters)})";
-                Require(HasType($"&{function.Name}", signature));
+                string handle = function.Name.Contains("_server_") ? "ThrongServer *" : "ThrongClient *";
+                Require(HasType($"&{function.Name}", signature.Replace("IntPtr", handle)));
             }
             foreach (FieldInfo constant in native.GetFields(Any | BindingFlags.Static).Where(f => f.FieldType.IsPrimitive))
             {
@@ -74,7 +76,9 @@ namespace Throng.Tests
             "UIntPtr" => "size_t",
             "Single" => "float",
             "Double" => "double",
-            "IntPtr" or "ClientHandle" => "ThrongClient *",
+            "InlineText" => "uint8_t *",
+            "ClientHandle" => "ThrongClient *",
+            "ServerHandle" => "ThrongServer *",
             string name => name.Replace("Native", "Throng"),
         };
 

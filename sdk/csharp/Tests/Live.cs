@@ -4,47 +4,31 @@ using System.Linq;
 using System.Net.Http;
 using System.Runtime.CompilerServices;
 using System.Text;
-using System.Text.Json;
+using System.Text.RegularExpressions;
 using System.Threading;
+using static Throng.Tests.Checks;
 
 namespace Throng.Tests
 {
     /// <summary>The wrapper, against a cluster that runs sdk/test-world or sdk/test-level.</summary>
     internal sealed class Live
     {
-        private static readonly TimeSpan WaitLimit = TimeSpan.FromMinutes(2);
         private readonly string url;
         private readonly string throng;
 
         internal Live(string url, string throng) => (this.url, this.throng) = (url, throng);
 
-        internal void Run()
-        {
-            Action[] tests =
-            {
-                NamesFactsAndTheSpaceAreRead,
-                AFightIsRead,
-                AKillBringsADeathAndTheRefereesMessage,
-                AFrameAllocatesNothing,
-                APinnedLoginReplacesTheFirst,
-                AClosedClientReconnectsWithAFreshView,
-                ABadTicketClosesWithItsCause,
-                MisuseThrowsWithTheReason,
-            };
-            foreach (Action test in tests)
-            {
-                test();
-                Console.WriteLine($"ok {test.Method.Name}");
-            }
-            Expect(ThrongClient.Finish(WaitLimit));
-        }
+        internal void Run() => RunAll(
+            NamesFactsAndTheSpaceAreRead,
+            AFightIsRead,
+            AKillBringsADeathAndTheRefereesMessage,
+            AFrameAllocatesNothing,
+            APinnedLoginReplacesTheFirst,
+            AClosedClientReconnectsWithAFreshView,
+            ABadTicketClosesWithItsCause,
+            MisuseThrowsWithTheReason);
 
-        internal void RunOnLevel()
-        {
-            PointsAreThoseOfTheEditor();
-            Console.WriteLine($"ok {nameof(PointsAreThoseOfTheEditor)}");
-            Expect(ThrongClient.Finish(WaitLimit));
-        }
+        internal void RunOnLevel() => RunAll(PointsAreThoseOfTheEditor);
 
         private void PointsAreThoseOfTheEditor()
         {
@@ -150,9 +134,9 @@ namespace Throng.Tests
         {
             using ThrongClient first = Join(player: 14);
             using var http = new HttpClient(new HttpClientHandler { UseProxy = false });
-            JsonElement join = JsonDocument.Parse(http.GetStringAsync($"{url}/join").Result).RootElement;
-            using ThrongClient second = ThrongClient.ConnectPinned(
-                join.GetProperty("udp").GetString()!, join.GetProperty("certificate_sha256").GetString()!, Ticket(14));
+            string join = http.GetStringAsync($"{url}/join").Result;
+            string Field(string name) => Regex.Match(join, $"\"{name}\": ?\"(.*?)\"").Groups[1].Value;
+            using ThrongClient second = ThrongClient.ConnectPinned(Field("udp"), Field("certificate_sha256"), Ticket(14));
             Until(second, () => second.State == ThrongState.Connected);
             Until(first, () => first.State == ThrongState.Closed);
             Expect(first.CloseCause == ThrongCause.Replaced);
@@ -199,22 +183,17 @@ namespace Throng.Tests
             return client;
         }
 
-        private string Ticket(int player)
-        {
-            var start = new ProcessStartInfo(throng, $"ticket --player {player} --lifetime 9min");
-            (start.RedirectStandardOutput, start.RedirectStandardError) = (true, true);
-            using Process process = Process.Start(start)!;
-            return process.StandardOutput.ReadToEnd();
-        }
+        private string Ticket(int player) => OutputOf(throng, $"ticket --player {player} --lifetime 9min");
 
         private static void Roam(ThrongClient client, ushort buttons, ReadOnlySpan<byte> payload = default)
         {
-            (double sin, double cos) = Math.SinCos(client.WorldTimeSeconds / 3);
+            (double sin, double cos) = (Math.Sin(client.WorldTimeSeconds / 3), Math.Cos(client.WorldTimeSeconds / 3));
             client.SetInput(new ThrongInput { MoveX = (float)cos, MoveY = (float)sin, Buttons = buttons }, payload);
         }
 
+        // .NET Standard has no JSON parser. Both braces show that the whole message was read.
         private static bool IsJson(ReadOnlyMemory<byte> bytes) =>
-            JsonDocument.Parse(bytes).RootElement.ValueKind == JsonValueKind.Object;
+            Regex.IsMatch(Encoding.UTF8.GetString(bytes.Span), "^{\"\\w+\":[ -~]*}$");
 
         private static void Until(ThrongClient client, Func<bool> isDone, [CallerLineNumber] int line = 0)
         {
@@ -226,27 +205,6 @@ namespace Throng.Tests
                     throw new InvalidOperationException($"Line {line} waited in vain. {client.CloseReason}");
                 }
                 Thread.Sleep(10);
-            }
-        }
-
-        private static Exception? Thrown(Action action)
-        {
-            try
-            {
-                action();
-                return null;
-            }
-            catch (Exception exception)
-            {
-                return exception;
-            }
-        }
-
-        private static void Expect(bool truth, [CallerLineNumber] int line = 0)
-        {
-            if (!truth)
-            {
-                throw new InvalidOperationException($"What line {line} expects is false.");
             }
         }
     }
