@@ -88,7 +88,9 @@ func _spawner(spawner: ThrongSpawner) -> Dictionary:
 	if not spawner.other_keys.has("waves"):
 		keys.respawn = spawner.respawn
 	keys.merge(spawner.other_keys, true)
-	_require(["archetype", "pool", "members"].any(keys.has), spawner, "needs an archetype")
+	_require(
+		"archetype" in keys or "pool" in keys or "members" in keys, spawner, "needs an archetype"
+	)
 	return keys
 
 
