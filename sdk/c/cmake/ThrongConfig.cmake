@@ -5,7 +5,7 @@ get_filename_component(_throng_root "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOLUT
 set(_throng_static lib/libthrong_c.a)
 if(WIN32)
     set(_throng_shared bin/throng_c.dll)
-    set(_throng_system advapi32 bcrypt crypt32 dbghelp ntdll userenv ws2_32)
+    set(_throng_system advapi32 bcrypt crypt32 dbghelp ncrypt ntdll secur32 userenv ws2_32)
     if(MINGW)
         set(_throng_import lib/libthrong_c.dll.a)
     else()
