@@ -53,6 +53,18 @@ jobs:
           echo "::warning::The tests on real maps were not run. docs/internals/testing.md says how to provide them."
           .ci/run --without-real-maps
 
+  # Apart from .ci/run, because two more cold builds would not fit in its time.
+  windows-and-macos:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: mamba-org/setup-micromamba@v2
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+      - run: scripts/test-windows
+
   # Apart from .ci/run, which gives the same answer for a commit on any day and needs no access to GitHub.
   advisories:
     runs-on: ubuntu-24.04
