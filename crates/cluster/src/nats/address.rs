@@ -111,7 +111,12 @@ impl Address {
                 ConnectOptions::with_credentials(text).expect("it has been parsed before")
             }
         };
-        options.tls_client_config(self.tls.clone()).require_tls(self.requires_tls)
+        let options = options.tls_client_config(self.tls.clone());
+        if self.requires_tls || self.servers.iter().any(ServerAddr::tls_required) {
+            options.require_tls(true)
+        } else {
+            options.tls_optional()
+        }
     }
 }
 
