@@ -4,9 +4,10 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use throng_proto::game::{Hello, PlayRequest, PlayResponse};
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
+use tokio::time::error::Elapsed;
 use tokio::time::{Instant, sleep, timeout};
-use tonic::{Code, Status};
+use tonic::{Code, Status, Streaming};
 
 use crate::gateway::{Gateway, cause};
 
@@ -27,6 +28,14 @@ pub struct Stream {
     pub requests: mpsc::Sender<PlayRequest>,
     /// The gateway at the other end.
     pub gateway: Gateway,
+    abandon: oneshot::Sender<String>,
+}
+
+impl Stream {
+    /// Ends the stream, so that the next gateway is tried. A [`LinkEvent::Closed`] follows, with `cause`.
+    pub fn abandon(self, cause: String) {
+        self.abandon.send(cause).ok();
+    }
 }
 
 /// What happens to the streams, in order.
@@ -76,17 +85,30 @@ async fn play(
     events: &mpsc::Sender<LinkEvent>,
     is_answered: &mut bool,
 ) -> Result<Infallible, Status> {
-    let silent = |_| Status::unavailable(format!("it sent nothing for {} s", SILENCE_TIMEOUT.as_secs()));
     let (requests, outgoing) = mpsc::channel(UNSENT_REQUESTS);
     requests.send(PlayRequest { hello: Some(hello.clone()), ..PlayRequest::default() }).await.ok();
     let mut responses = timeout(SILENCE_TIMEOUT, gateway.play(outgoing)).await.map_err(silent)??;
+    let mut response = next_response(&mut responses).await?;
+    *is_answered = true;
+    let (abandon, mut abandoned) = oneshot::channel();
+    events
+        .send(LinkEvent::Opened(Box::new(Stream { requests, gateway: gateway.clone(), abandon })))
+        .await
+        .ok();
     loop {
-        let response = timeout(SILENCE_TIMEOUT, responses.message()).await.map_err(silent)??;
-        let response = response.ok_or_else(|| Status::unavailable("it closed the stream"))?;
-        if !std::mem::replace(is_answered, true) {
-            let stream = Stream { requests: requests.clone(), gateway: gateway.clone() };
-            events.send(LinkEvent::Opened(Box::new(stream))).await.ok();
-        }
         events.send(LinkEvent::Response(Box::new(response))).await.ok();
+        if let Ok(cause) = abandoned.try_recv() {
+            return Err(Status::unavailable(cause));
+        }
+        response = next_response(&mut responses).await?;
     }
+}
+
+async fn next_response(responses: &mut Streaming<PlayResponse>) -> Result<PlayResponse, Status> {
+    let response = timeout(SILENCE_TIMEOUT, responses.message()).await.map_err(silent)??;
+    response.ok_or_else(|| Status::unavailable("it closed the stream"))
+}
+
+fn silent(_: Elapsed) -> Status {
+    Status::unavailable(format!("it sent nothing for {} s", SILENCE_TIMEOUT.as_secs()))
 }
