@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use glam::{Vec2, Vec3};
 use throng_proto::game::command::Kind;
 use throng_proto::game::{DoorState, Player};
+use throng_server::Session;
 
 use crate::bodies::{self, Body};
 use crate::controls::{Button, Controls};
-use crate::nearby::NearbyNpcs;
 use crate::outbox::Outbox;
 use crate::rules::Rules;
 use crate::space_terrain::{SpaceTerrain, Usable};
@@ -19,8 +19,6 @@ pub const HOME: u32 = 0;
 const USE_EVERY_S: f32 = 0.5;
 /// A player's speed on a link, as a share of the walking speed.
 const LINK_SPEED_SHARE: f32 = 0.6;
-/// Throng forgets a player that goes unreported for 5 s.
-const REPORT_EVERY_S: f32 = 1.0;
 /// A slower speed is only rounding error from walking into a wall, and counts as standing still.
 const SLOWEST_M_PER_S: f32 = 0.01;
 /// On a level, an NPC this far above or below a player is on another floor.
@@ -48,7 +46,6 @@ pub struct Avatar {
     pub is_new: bool,
     pub controls: Controls,
     pub weapons: Weapons,
-    pub nearby: NearbyNpcs,
     pub score: u64,
     pub space: u32,
     pub position: Vec3,
@@ -65,7 +62,6 @@ pub struct Avatar {
     health: f32,
     respawn_at: u64,
     use_ready_at: u64,
-    reported: (Player, u64),
 }
 
 impl Avatar {
@@ -94,12 +90,6 @@ impl Avatar {
         *place = space_terrain.free_near(*place, rules.player_radius_m());
     }
 
-    /// Clears the state that came from the old stream. A new stream reports the nearby NPCs again.
-    pub fn reset_stream_state(&mut self) {
-        self.nearby = NearbyNpcs::default();
-        self.reported = Default::default();
-    }
-
     pub fn is_playing(&self) -> bool {
         self.health > 0.0 && !self.spectator
     }
@@ -113,9 +103,9 @@ impl Avatar {
     }
 
     /// Moves the player for `seconds` at the velocity that clients were sent, and then applies the latest input.
-    pub fn advance(&mut self, rules: &Rules, space_terrain: &SpaceTerrain, tick: u64, seconds: f32) {
+    pub fn advance(&mut self, rules: &Rules, space_terrain: &SpaceTerrain, session: &Session, seconds: f32) {
         let walker = space_terrain.terrain.walker(rules.player_radius_m());
-        let bodies = self.solid_bodies(rules, space_terrain, tick);
+        let bodies = self.solid_bodies(rules, space_terrain, session);
         let slide = |from: Vec3, to: Vec2| {
             let past_bodies = bodies::slide(&bodies, from.truncate(), to);
             let reached = walker.slide(from, past_bodies);
@@ -133,7 +123,7 @@ impl Avatar {
         self.link_end = self.link_end.filter(|&end| end != self.position);
         if self.health > 0.0 {
             self.health = (self.health + rules.healing_per_s * seconds).min(rules.health);
-        } else if tick >= self.respawn_at && self.lives != Some(0) {
+        } else if session.tick() >= self.respawn_at && self.lives != Some(0) {
             self.begin_life(rules, self.space, space_terrain.free_near(self.start, rules.player_radius_m()));
         }
         if let Some(end) = self.link_end {
@@ -156,13 +146,14 @@ impl Avatar {
         };
     }
 
-    fn solid_bodies(&self, rules: &Rules, space_terrain: &SpaceTerrain, tick: u64) -> Vec<Body> {
+    fn solid_bodies(&self, rules: &Rules, space_terrain: &SpaceTerrain, session: &Session) -> Vec<Body> {
         let is_on_this_floor =
             |at: Vec3| !space_terrain.terrain.is_level() || (at.z - self.position.z).abs() < FLOOR_M;
-        let npcs = self.nearby.as_seen(rules, tick, 0.0).filter(|npc| is_on_this_floor(npc.now_at));
-        npcs.filter_map(|npc| {
-            let radius_m = rules.solid_radii_m.get(npc.archetype)? + rules.player_size.max_element() / 2.0;
-            Some(Body { centre: npc.now_at.truncate(), radius_m })
+        let npcs = session.nearby(self.id).filter(|near| is_on_this_floor(near.position.into()));
+        npcs.filter_map(|near| {
+            let radius_m =
+                rules.solid_radii_m.get(&near.npc.archetype)? + rules.player_size.max_element() / 2.0;
+            Some(Body { centre: Vec3::from(near.position).truncate(), radius_m })
         })
         .collect()
     }
@@ -171,11 +162,11 @@ impl Avatar {
     /// only when Throng reports the change.
     pub fn use_door_or_link(&mut self, rules: &Rules, space_terrain: &SpaceTerrain, out: &mut Outbox) {
         if self.controls.was_pressed(Button::Use)
-            && out.tick >= self.use_ready_at
+            && out.tick() >= self.use_ready_at
             && self.link_end.is_none()
             && let Some(usable) = space_terrain.usable_at(self.position, rules.player_radius_m())
         {
-            self.use_ready_at = out.tick + rules.ticks(USE_EVERY_S);
+            self.use_ready_at = out.tick() + rules.ticks(USE_EVERY_S);
             match usable {
                 Usable::Link(end) => (self.link_end, self.velocity) = (Some(end), Vec3::ZERO),
                 Usable::Door { name, is_open } => {
@@ -188,8 +179,8 @@ impl Avatar {
         }
     }
 
-    /// The player's state, if it has changed or a periodic report is due.
-    pub fn report(&mut self, rules: &Rules, space_terrain: &SpaceTerrain, tick: u64) -> Option<Player> {
+    /// The player's state, for Throng.
+    pub fn report(&self, rules: &Rules, space_terrain: &SpaceTerrain, tick: u64) -> Player {
         let action = match self.weapons.animation(tick) {
             _ if self.health <= 0.0 => Action::Dead,
             Some(action) => action,
@@ -197,7 +188,7 @@ impl Avatar {
             None if self.velocity != Vec3::ZERO => Action::Walking,
             None => Action::Standing,
         };
-        let player = Player {
+        Player {
             id: self.id,
             space: self.space,
             position: Some(space_terrain.point(self.position).into()),
@@ -211,11 +202,6 @@ impl Avatar {
             life: self.life,
             r#box: Some(rules.player_size.extend(0.0).into()),
             ..Player::default()
-        };
-        let is_due = player != self.reported.0 || tick >= self.reported.1 + rules.ticks(REPORT_EVERY_S);
-        is_due.then(|| {
-            self.reported = (player.clone(), tick);
-            player
-        })
+        }
     }
 }

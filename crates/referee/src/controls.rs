@@ -4,7 +4,6 @@ use glam::Vec2;
 use throng_proto::game::Input;
 use throng_spatial::Engine;
 
-use crate::nearby::MAX_VIEW_DELAY_S;
 use crate::siege::{BuildRequest, Tool};
 
 /// The payload starts with the aim, and build requests follow.
@@ -55,11 +54,6 @@ impl Controls {
 
     pub fn target(&self) -> Option<u64> {
         Some(self.input.target).filter(|&npc| npc != 0)
-    }
-
-    /// How far in the past the client drew NPCs.
-    pub fn view_delay_s(&self) -> f32 {
-        if self.input.view_delay_s > 0.0 { self.input.view_delay_s.min(MAX_VIEW_DELAY_S) } else { 0.0 }
     }
 
     /// The cells that the player wants changed. A request with an unknown tool is skipped.

@@ -45,7 +45,7 @@ impl Day {
     /// Announces each new hour. The hour depends only on the tick, so a restarted referee agrees with the last.
     pub fn step(&mut self, rules: &Rules, avatars: &Avatars, out: &mut Outbox) {
         let Some(calendar) = Calendar::of(rules) else { return };
-        let hours = calendar.hours_at(out.tick);
+        let hours = calendar.hours_at(out.tick());
         let hour = hours % HOURS;
         let message = || json!({"type": "hour", "hour": hour, "tick": calendar.tick_of(hours)});
         if self.announced.replace(hour) == Some(hour) {

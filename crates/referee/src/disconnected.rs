@@ -24,7 +24,6 @@ impl DisconnectedPlayers {
 
     pub fn take(&mut self, player: u64, rules: &Rules, home: &SpaceTerrain) -> Option<Avatar> {
         let (mut avatar, _) = self.0.remove(&player)?;
-        avatar.reset_stream_state();
         // A door may have shut on that position in the meantime.
         avatar.move_to_free_ground(rules, home);
         Some(avatar)

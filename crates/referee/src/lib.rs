@@ -1,7 +1,8 @@
 //! The referee: a small stock game server, with movement, health, weapons, pets and score. Internal to Throng.
 //!
 //! The referee uses only the public game API, so it is also the example to copy. Start at `referee.rs`, which
-//! handles each response. `outbox.rs` makes each command take effect once, and `shell.rs` is the connection.
+//! handles each response. The game-server SDK, `throng-server`, does whatever every game server must, and
+//! `shell.rs` joins the referee to the SDK's connection.
 
 mod arcade;
 mod avatar;
@@ -11,7 +12,6 @@ mod day;
 mod disconnected;
 mod maps;
 mod names;
-mod nearby;
 mod npc_hits;
 mod obstacle_feed;
 mod outbox;

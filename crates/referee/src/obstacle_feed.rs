@@ -48,7 +48,6 @@ impl ObstacleFeed {
         }
     }
 
-    /// Hits and falls only start effects, so an event that comes twice does no harm.
     pub fn handle_event(&mut self, event: &Event) {
         match &event.kind {
             Some(event::Kind::ObstacleHit(hit)) => {

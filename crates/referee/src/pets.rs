@@ -42,7 +42,7 @@ impl Pets {
     }
 
     pub fn step(&mut self, rules: &Rules, spaces: &Spaces, avatars: &Avatars, out: &mut Outbox) {
-        let tick = out.tick;
+        let tick = out.tick();
         let is_over = |owner: &u64, pet: &mut Pet| {
             let is_wanted =
                 avatars.get(owner).is_some_and(|owner| owner.life == pet.owner_life && !owner.spectator);
@@ -65,7 +65,7 @@ impl Pets {
                     lifetime_s: LIFETIME_S,
                     ..Spawn::default()
                 };
-                let awaited = Some(out.command(None, Kind::Spawn(spawn)));
+                let awaited = out.command(None, Kind::Spawn(spawn));
                 Pet { owner_life: owner.life, awaited, npc: None, replace_at: tick + rules.ticks(REPLACE_S) }
             });
         }
@@ -80,7 +80,7 @@ impl Pets {
         };
         (pet.awaited, pet.npc) = (None, npc);
         if let Some(npc) = npc {
-            pet.replace_at = out.tick + rules.ticks(LIFETIME_S);
+            pet.replace_at = out.tick() + rules.ticks(LIFETIME_S);
             self.owners.insert(npc.npc, owner);
         }
     }

@@ -1,16 +1,14 @@
 //! The referee's core, which turns each response from the gateway into the next request.
 
-use std::collections::BTreeSet;
-use std::mem::{replace, take};
+use std::mem::replace;
 
 use serde_json::json;
 use throng_proto::Conversion;
-use throng_proto::game::client_event::Event;
 use throng_proto::game::command::Kind;
-use throng_proto::game::error::Item;
 use throng_proto::game::{
-    ClientEvent, Command, Death, Hello, ObstacleState, Outcome, PlayRequest, PlayResponse, Welcome,
+    Command, Death, Engine, Hello, ObstacleState, Outcome, PlayRequest, PlayResponse, Welcome,
 };
+use throng_server::Event;
 use tracing::warn;
 
 use crate::arcade::Arcade;
@@ -28,8 +26,6 @@ use crate::siege::Siege;
 use crate::spaces::Spaces;
 use crate::weapons::REACH_M;
 
-/// How many deaths are remembered, to recognise a repeated death. A real game would store deaths with their loot.
-const REMEMBERED_DEATHS: usize = 65_536;
 /// How many attacks on players, and how many hits on NPCs, are held while maps load. Later ones are dropped.
 const HELD_HITS: usize = 65_536;
 /// After a stall, players advance by at most this long in one step.
@@ -54,8 +50,6 @@ pub struct Referee {
 struct Game {
     spaces: Spaces,
     avatars: Avatars,
-    /// The players from an earlier stream that the new stream has not yet reported as connected.
-    unconfirmed: BTreeSet<u64>,
     disconnected: DisconnectedPlayers,
     names: Names,
     pets: Pets,
@@ -65,26 +59,26 @@ struct Game {
     day: Day,
     out: Outbox,
     stepped_at: u64,
-    /// The deaths already counted, as (tick, NPC, life), so that the first entry is the oldest.
-    counted_deaths: BTreeSet<(u64, u64, u32)>,
 }
 
 impl Referee {
-    pub fn hello(&mut self) -> PlayRequest {
-        let game = &mut self.game;
-        // The new stream resends the instances, the door states, the obstacles and the clients.
-        (self.rules, self.held, game.siege.building.is_listed) = (None, None, false);
-        game.spaces.reset_stream_state();
-        game.unconfirmed = game.avatars.keys().copied().collect();
-        game.avatars.values_mut().for_each(Avatar::reset_stream_state);
-        let hello = Hello {
+    pub(crate) fn stream_options() -> Hello {
+        Hello {
             name: "referee".to_owned(),
             nearby_m: 3.0 * REACH_M,
             npc_hits: true,
             obstacles: true,
             local: false,
-        };
-        PlayRequest { hello: Some(hello), ..PlayRequest::default() }
+        }
+    }
+
+    pub fn hello(&mut self) -> PlayRequest {
+        let game = &mut self.game;
+        // The new stream resends the instances, the door states, the obstacles and the clients.
+        (self.rules, self.held, game.siege.building.is_listed) = (None, None, false);
+        game.spaces.reset_stream_state();
+        game.out.session.handle_disconnect();
+        PlayRequest { hello: Some(Referee::stream_options()), ..PlayRequest::default() }
     }
 
     /// After a push, the game goes on with the old maps and rules meanwhile.
@@ -106,18 +100,18 @@ impl Referee {
         // A push may have changed the rules, or put a wall where a player stands.
         if self.rules.is_some() {
             game.out.send(EVERYONE, &rules.message());
-        } else {
-            game.out.repeat_unanswered();
         }
         for avatar in game.avatars.values_mut() {
             if let Some(space_terrain) = game.spaces.get(avatar.space) {
                 avatar.move_to_free_ground(&rules, space_terrain);
             }
         }
-        if let Some(mut held) = self.held.take() {
-            Conversion::ToNative(rules.engine).response(&mut held);
-            game.handle(&rules, PlayResponse { tick, ..held });
-        }
+        let mut held =
+            PlayResponse { tick, welcome: Some(welcome.clone()), ..self.held.take().unwrap_or_default() };
+        // The game, and so its session, works in Throng's own coordinates.
+        Conversion::ToNative(rules.engine).response(&mut held);
+        held.welcome.iter_mut().for_each(|welcome| welcome.set_engine(Engine::Unspecified));
+        game.handle(&rules, held);
         self.rules = Some(rules);
     }
 
@@ -137,8 +131,8 @@ impl Referee {
         }
         let Some(rules) = &self.rules else { return PlayRequest::default() };
         Conversion::ToNative(rules.engine).response(&mut response);
-        self.game.handle(rules, response);
-        let mut request = self.game.out.take_request();
+        self.game.handle(rules, PlayResponse { welcome: None, ..response });
+        let mut request = self.game.out.session.next_request().unwrap_or_default();
         Conversion::FromNative(rules.engine).request(&mut request);
         request
     }
@@ -152,39 +146,54 @@ fn hold_hits<T>(held: &mut Vec<T>, hits: &mut Vec<T>) {
 impl Game {
     fn handle(&mut self, rules: &Rules, response: PlayResponse) {
         let tick = response.tick;
-        self.out.tick = tick;
-        response.instances.iter().for_each(|instance| self.spaces.handle_instance(instance));
-        response.doors.iter().for_each(|door| self.spaces.handle_door(door));
-        self.handle_obstacles(rules, &response.obstacles);
-        if response.obstacles_listed {
-            let gone = self.spaces.take_unlisted();
-            self.handle_obstacles(rules, &gone);
-            self.siege.building.is_listed = true;
+        self.out.session.handle_response(response);
+        while let Some(event) = self.out.session.next_event() {
+            // This game stores nothing. A game with loot would acknowledge a death only once the loot is stored.
+            event.key().into_iter().for_each(|key| self.out.session.acknowledge(key));
+            self.handle_event(rules, event);
         }
-        response.clients.into_iter().for_each(|event| self.handle_client(rules, event));
-        response.outcomes.iter().for_each(|outcome| self.handle_outcome(rules, outcome));
-        for error in response.errors {
-            warn!("the gateway refused {:?}: {}", error.item, error.message);
-            if let Some(Item::Command(command)) = error.item {
-                self.handle_outcome(rules, &Outcome { command, ..Outcome::default() });
-            }
-        }
-        for nearby in response.nearby {
-            nearby.npcs.iter().for_each(|npc| self.pets.handle_nearby_npc(rules, npc, &mut self.out));
-            self.avatars.entry(nearby.player).and_modify(|avatar| avatar.nearby.handle(rules, tick, nearby));
-        }
-        for attack in response.attacks {
-            self.avatars.entry(attack.player).and_modify(|avatar| avatar.hurt(rules, tick, attack.damage));
-        }
-        response.npc_hits.iter().for_each(|hit| self.out.damage(npc_hits::damage(hit)));
-        response.deaths.iter().for_each(|death| self.handle_death(rules, death));
-        response.events.iter().for_each(|event| self.obstacle_feed.handle_event(event));
-        // This game ignores phases and signals, but stored events repeat until they are acknowledged.
-        let stored_events = response.events.iter().map(|event| event.id).filter(|&id| id != 0);
-        self.out.request.acknowledged_events.extend(stored_events);
         if tick > self.stepped_at {
             let seconds = (tick - replace(&mut self.stepped_at, tick)) as f32 / rules.tick_hz;
             self.step(rules, seconds.min(LONGEST_STEP_S));
+        }
+    }
+
+    fn handle_event(&mut self, rules: &Rules, event: Event) {
+        let tick = self.out.tick();
+        match event {
+            Event::Instance(instance) => self.spaces.handle_instance(&instance),
+            Event::Door(door) => self.spaces.handle_door(&door),
+            Event::Obstacles { changes, are_listed } => {
+                self.handle_obstacles(rules, &changes);
+                if are_listed {
+                    let gone = self.spaces.take_unlisted();
+                    self.handle_obstacles(rules, &gone);
+                    self.siege.building.is_listed = true;
+                }
+            }
+            Event::Joined { player, name, spectator, .. } => self.join(rules, player, name, spectator),
+            Event::Input { player, input } => {
+                self.avatars
+                    .entry(player)
+                    .and_modify(|avatar| avatar.controls.handle_input(input, rules.engine));
+            }
+            Event::Left { player } => self.remove(player),
+            Event::Outcome { outcome, command: Some(command) } => {
+                self.handle_outcome(rules, &outcome, command)
+            }
+            Event::Error(error) => warn!("the gateway refused {:?}: {}", error.item, error.message),
+            Event::Nearby(nearby) => {
+                nearby.npcs.iter().for_each(|npc| self.pets.handle_nearby_npc(rules, npc, &mut self.out));
+            }
+            Event::Attack(attack) => {
+                self.avatars
+                    .entry(attack.player)
+                    .and_modify(|avatar| avatar.hurt(rules, tick, attack.damage));
+            }
+            Event::NpcHit(hit) => self.out.damage(npc_hits::damage(&hit)),
+            Event::Death { death, .. } => self.handle_death(rules, &death),
+            Event::Npc { event, .. } => self.obstacle_feed.handle_event(&event),
+            _ => {}
         }
     }
 
@@ -202,44 +211,27 @@ impl Game {
         }
     }
 
-    fn handle_client(&mut self, rules: &Rules, ClientEvent { player, event }: ClientEvent) {
-        match event {
-            Some(Event::Joined(joined)) => {
-                let Some(home) = self.spaces.get(HOME) else { return };
-                let avatar = self.avatars.entry(player).or_insert_with(|| {
-                    self.disconnected
-                        .take(player, rules, home)
-                        .unwrap_or_else(|| Avatar::new(player, rules, home))
-                });
-                (avatar.name, avatar.spectator, avatar.is_new) = (joined.name, joined.spectator, true);
-                avatar.controls = Default::default();
-                self.unconfirmed.remove(&player);
-                self.names.changed.insert(player);
-                self.out.send(player, &rules.message());
-            }
-            Some(Event::Input(input)) => {
-                self.avatars
-                    .entry(player)
-                    .and_modify(|avatar| avatar.controls.handle_input(input, rules.engine));
-            }
-            Some(Event::Left(_)) => self.remove(player),
-            None => {}
-        }
+    fn join(&mut self, rules: &Rules, player: u64, name: String, spectator: bool) {
+        let Some(home) = self.spaces.get(HOME) else { return };
+        let avatar = self.avatars.entry(player).or_insert_with(|| {
+            self.disconnected.take(player, rules, home).unwrap_or_else(|| Avatar::new(player, rules, home))
+        });
+        (avatar.name, avatar.spectator, avatar.is_new) = (name, spectator, true);
+        avatar.controls = Default::default();
+        self.names.changed.insert(player);
+        self.out.send(player, &rules.message());
     }
 
     fn remove(&mut self, player: u64) {
         if let Some(avatar) = self.avatars.remove(&player) {
-            self.out.request.removed_players.push(player);
-            self.disconnected.keep(self.out.tick, avatar);
+            self.out.session.remove_player(player);
+            self.disconnected.keep(self.out.tick(), avatar);
         }
         self.names.changed.insert(player);
     }
 
-    fn handle_outcome(&mut self, rules: &Rules, outcome: &Outcome) {
-        let out = &mut self.out;
-        let Some(Command { kind: Some(kind), target, .. }) = out.handle_outcome(outcome.command) else {
-            return;
-        };
+    fn handle_outcome(&mut self, rules: &Rules, outcome: &Outcome, command: Command) {
+        let (out, Command { kind: Some(kind), target, .. }) = (&mut self.out, command) else { return };
         if let Some(refusal) = &outcome.refusal {
             warn!("{kind:?} was refused: {}", refusal.message);
         }
@@ -255,17 +247,9 @@ impl Game {
         }
     }
 
-    /// Handles a death, which may arrive more than once. The death is acknowledged each time, and counted once.
     fn handle_death(&mut self, rules: &Rules, death: &Death) {
         let Some(id) = death.id else { return };
-        self.out.request.acknowledged_deaths.push(id);
-        if !self.counted_deaths.insert((death.tick, id.npc, id.life)) {
-            return;
-        }
-        if self.counted_deaths.len() > REMEMBERED_DEATHS {
-            self.counted_deaths.pop_first();
-        }
-        self.pets.handle_death(rules, self.out.tick, id.npc);
+        self.pets.handle_death(rules, self.out.tick(), id.npc);
         let Some(&points) = rules.points.get(&death.archetype) else { return };
         if rules.arcade.is_some() {
             self.arcade.handle_kill(death, points);
@@ -276,8 +260,7 @@ impl Game {
     }
 
     fn step(&mut self, rules: &Rules, seconds: f32) {
-        take(&mut self.unconfirmed).into_iter().for_each(|player| self.remove(player));
-        self.disconnected.step(rules, self.out.tick);
+        self.disconnected.step(rules, self.out.tick());
         let out = &mut self.out;
         self.names.step(&self.avatars, out);
         self.day.step(rules, &self.avatars, out);
@@ -285,14 +268,17 @@ impl Game {
         self.siege.step(rules, &self.spaces, &self.avatars, out);
         self.obstacle_feed.step(rules, &self.spaces, &self.avatars, out);
         for avatar in self.avatars.values_mut() {
-            let Some(space_terrain) = self.spaces.get(avatar.space) else { continue };
-            avatar.advance(rules, space_terrain, out.tick, seconds);
+            let Some(space_terrain) = self.spaces.get(avatar.space) else {
+                out.session.release_player(avatar.id);
+                continue;
+            };
+            avatar.advance(rules, space_terrain, &out.session, seconds);
             let is_in_lobby = rules.arcade.is_some() && avatar.space == HOME;
             if avatar.is_playing() && !is_in_lobby {
                 avatar.use_door_or_link(rules, space_terrain, out);
                 avatar.fight(rules, space_terrain, &self.pets, out);
             }
-            out.request.players.extend(avatar.report(rules, space_terrain, out.tick));
+            out.set_player(avatar.report(rules, space_terrain, out.tick()));
             avatar.controls.end_tick();
             avatar.is_new = false;
         }

@@ -30,7 +30,7 @@ impl Lobby {
     ) -> Option<Vec<u64>> {
         let waiting = Vec::from_iter(present.iter().filter(|avatar| !avatar.spectator));
         let ready = waiting.iter().filter(|avatar| avatar.controls.is_down(Button::Ready));
-        self.ready = ready.map(|it| (it.id, self.ready.get(&it.id).copied().unwrap_or(out.tick))).collect();
+        self.ready = ready.map(|it| (it.id, self.ready.get(&it.id).copied().unwrap_or(out.tick()))).collect();
         let mut party = Vec::from_iter(self.ready.iter().map(|(&player, &since)| (since, player)));
         party.sort_unstable();
         party.truncate(MAX_PARTY);
@@ -42,7 +42,7 @@ impl Lobby {
             let timeout_at = enough_since + rules.ticks(arcade.start_timeout_s);
             if is_complete { countdown_end.min(timeout_at) } else { timeout_at }
         });
-        if starts_at.is_some_and(|tick| out.tick >= tick) {
+        if starts_at.is_some_and(|tick| out.tick() >= tick) {
             self.ready.retain(|&player, &mut since| !party.contains(&(since, player)));
             return Some(party.into_iter().map(|(_, player)| player).collect());
         }
@@ -54,7 +54,7 @@ impl Lobby {
             "type": "lobby",
             "players": Vec::from_iter(listed),
             "waiting": waiting.len(),
-            "starts_in_s": starts_at.map(|tick| (tick - out.tick).div_ceil(rules.ticks(1.0))),
+            "starts_in_s": starts_at.map(|tick| (tick - out.tick()).div_ceil(rules.ticks(1.0))),
             "games": games,
         });
         let has_changed = message != self.last_sent;

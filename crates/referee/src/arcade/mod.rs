@@ -77,7 +77,8 @@ impl Arcade {
         let present = Vec::from_iter(avatars.values().filter(|it| it.space == HOME && !is_leaving(it.id)));
         let games = self.rounds.len() + self.parties.len();
         if let Some(party) = self.lobby.step(rules, arcade, &present, games, out) {
-            self.parties.insert(out.command(None, Kind::CreateInstance(arcade.field.clone())), party);
+            let command = out.command(None, Kind::CreateInstance(arcade.field.clone()));
+            self.parties.extend(command.map(|number| (number, party)));
         }
     }
 }

@@ -121,7 +121,7 @@ impl Building {
         avatars: &Avatars,
         out: &mut Outbox,
     ) {
-        self.pending.retain(|_, (_, until)| out.tick < *until);
+        self.pending.retain(|_, (_, until)| out.tick() < *until);
         let (mut changes, mut materials) = (ObstacleChanges::default(), self.materials_left(siege));
         let builders = avatars.values().filter(|it| it.is_playing() && it.space == HOME);
         for (builder, request) in
@@ -152,7 +152,7 @@ impl Building {
                 }
             }
             materials -= cost;
-            self.pending.insert(id, (request.tool, out.tick + rules.ticks(PENDING_S)));
+            self.pending.insert(id, (request.tool, out.tick() + rules.ticks(PENDING_S)));
         }
         if changes != ObstacleChanges::default() {
             out.command(None, Kind::Obstacles(ObstacleChanges { space: HOME, ..changes }));

@@ -34,10 +34,10 @@ impl Horde {
         home: &SpaceTerrain,
         out: &mut Outbox,
     ) {
-        if out.tick < self.next_command_at {
+        if out.tick() < self.next_command_at {
             return;
         }
-        self.next_command_at = out.tick + rules.ticks(REPEAT_S);
+        self.next_command_at = out.tick() + rules.ticks(REPEAT_S);
         if std::mem::take(&mut self.is_wave_due) {
             out.command(
                 None,

@@ -33,10 +33,10 @@ impl Siege {
         else {
             return;
         };
-        let days_passed = (calendar.hours_at(out.tick) - DAWN_HOUR) / HOURS;
+        let days_passed = (calendar.hours_at(out.tick()) - DAWN_HOUR) / HOURS;
         let [dusk_at, dawn_at] =
             [DUSK_HOUR, HOURS + DAWN_HOUR].map(|hour| calendar.tick_of(days_passed * HOURS + hour));
-        let is_night = out.tick >= dusk_at;
+        let is_night = out.tick() >= dusk_at;
         let wave = siege.wave(days_passed);
         if is_night {
             self.horde.step_night(rules, &siege.horde, wave, home, out);
