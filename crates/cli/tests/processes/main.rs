@@ -34,6 +34,7 @@ mod refusals;
 mod restarts;
 mod scaling;
 mod security;
+mod server_sdk;
 mod shared_nats;
 mod standby;
 mod start_up;

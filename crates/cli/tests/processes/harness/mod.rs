@@ -4,6 +4,8 @@ mod cluster;
 mod game;
 mod port;
 mod process;
+mod relay;
+mod sdk_game;
 mod test_env;
 pub mod worlds;
 
@@ -20,6 +22,8 @@ pub use self::cluster::Cluster;
 pub use self::game::{Game, Received, sheep_states};
 pub use self::port::Port;
 pub use self::process::{Process, start, throng};
+pub use self::relay::Relay;
+pub use self::sdk_game::SdkGame;
 pub use self::test_env::TestEnv;
 
 pub const ANY_PORTS: &str = "--http 127.0.0.1:0 --udp 127.0.0.1:0 --grpc 127.0.0.1:0";

@@ -9,6 +9,7 @@ mod nats;
 mod recipes;
 mod role_keys;
 mod secrets;
+mod server_sdk;
 mod sizes;
 mod slow_readers;
 mod tickets;
