@@ -90,7 +90,7 @@ fn client_joins_with_a_signed_ticket_and_its_player_can_be_removed_and_set_again
     let cluster = Cluster::start(TestEnv::new(DEN), &["a"]);
     let mut game = SdkGame::connect("game", &[&cluster.gateway.address("--grpc")]);
     let ticket = Ticket { player: PLAYER, name: "Ada".to_owned(), ..Ticket::default() };
-    let mut client = cluster.gateway.join(&ticket.sign(&secret().key(Role::Ticket)).unwrap()).unwrap();
+    let client = cluster.gateway.join(&ticket.sign(&secret().key(Role::Ticket)).unwrap()).unwrap();
     client.set_input(throng_client::Input { buttons: 4, ..Default::default() }).unwrap();
     game.wait_until("the input", |server| server.input(PLAYER).is_some_and(|input| input.buttons == 4));
     let joined = Event::Joined { player: PLAYER, name: "Ada".to_owned(), spectator: false, is_repeat: false };
