@@ -24,12 +24,14 @@ pub fn has_blockers(env: &Env, population: &Population) -> bool {
     !population.crowd.is_empty() || blocking_ghosts(env).next().is_some()
 }
 
-/// Whether the NPC's group has been handed off, or will be at the next border scan.
+/// Whether the NPC's group has been handed off, or soon will be. The notice lets a third region send its bodies in time.
 pub fn is_leaving(env: &Env, population: &Population, slot: usize, now: Tick) -> bool {
     let key = population.group_of(slot);
     let (entry, (group, members)) = (population.entry(key), population.group(key));
+    let is_outside_at = |tick| !env.territory.contains(group.anchor(members).ground(tick));
     entry.status == GroupStatus::Departed
-        || entry.may_be_outside && !env.territory.contains(group.anchor(members).ground(now))
+        || entry.may_be_outside
+            && (is_outside_at(now) || is_outside_at(now.after(env.rules.rate.ticks(BODY_LEAD_S))))
 }
 
 /// Adds the NPCs that may block a neighbour's NPCs, or be blocked by them.

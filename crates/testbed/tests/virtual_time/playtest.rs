@@ -177,3 +177,39 @@ fn a_playtest_finds_nothing_in_sixty_generated_worlds() {
         "the example `playtest_generated` writes a scenario for each of {findings:#?}"
     );
 }
+
+/// The regions meet at [40, 40], and a group changes region 8 m past a border.
+#[test]
+fn solid_bodies_stay_apart_where_they_change_region() {
+    let world = compile(
+        "
+size: 80m
+regions: { columns: 2, rows: 2 }
+border_margin: 8m
+archetypes:
+  slow: { solid: true, walk: 2m/s, run: 2m/s }
+  fast: { solid: true, walk: 7m/s, run: 7m/s }",
+    );
+    let from_one_region =
+        ["slow", "[36, 19], to: [39, 21]", "[10, 19], to: [14, 21]", "[48, 19], to: [50, 21]"];
+    let from_two_regions =
+        ["fast", "[30, 28], to: [34, 32]", "[20, 44], to: [24, 47]", "[48, 43], to: [50, 46]"];
+    for [archetype, first, second, goal] in [from_one_region, from_two_regions] {
+        for seed in 1..=50 {
+            let scenario = format!(
+                "
+scenarios:
+  - name: two crowds meet
+    regions: world
+    seed: {seed}
+    npcs:
+      slow: {{ archetype: {archetype}, area: {{ from: {first} }}, groups: 3 }}
+      fast: {{ archetype: fast, area: {{ from: {second} }}, groups: 3 }}
+    players: {{ ann: [48, 60] }}
+    steps: [{{ at: 0s, march: [slow, fast], to: {{ from: {goal} }} }}]
+    expect: [{{ never: 0s..12s, finding: through_body }}]"
+            );
+            assert!(passes(&world, &scenario), "{scenario}");
+        }
+    }
+}
