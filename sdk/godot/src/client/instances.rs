@@ -6,9 +6,10 @@ use throng_client::{EntityId, View};
 use super::entity::{health, transform_at};
 use super::frame::Frame;
 
-/// A 3D transform in rows, a colour, and the custom data. Godot's Compatibility renderer draws black with custom data
-/// and no colour.
+/// A 3D transform in rows, a white colour, and the custom data.
 const FLOATS_PER_INSTANCE: usize = 12 + 4 + 4;
+/// Godot takes the whole buffer in each frame, so spare instances cost time.
+const GROWTH_STEP: usize = 256;
 
 #[derive(Default)]
 pub struct Instances {
@@ -41,12 +42,12 @@ impl Instances {
         Instances { floats }
     }
 
-    /// Writes the instances to a `MultiMesh`, which grows in powers of two so that it is seldom allocated again.
+    /// Writes the instances to a `MultiMesh`, which grows if it must.
     pub fn write(mut self, multimesh: &mut Gd<Resource>) {
         let count = self.floats.len() / FLOATS_PER_INSTANCE;
         let mut capacity = multimesh.get("instance_count").try_to::<u32>().unwrap_or(0) as usize;
         if capacity < count {
-            capacity = count.next_power_of_two();
+            capacity = count.next_multiple_of(GROWTH_STEP);
             multimesh.set("instance_count", &(capacity as u32).to_variant());
         }
         multimesh.set("visible_instance_count", &(count as u32).to_variant());
