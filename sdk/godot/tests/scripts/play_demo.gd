@@ -31,11 +31,14 @@ func _player() -> ThrongEntity:
 
 func _check_multimesh() -> void:
 	var ducks: MultiMesh = _client.get_node("Ducks").multimesh
-	await until(func() -> bool: return ducks.visible_instance_count == 4)
+	var is_duck := func(entity: ThrongEntity) -> bool: return entity.archetype == &"duck"
+	await until(func() -> bool: return _client.get_entities().filter(is_duck).size() == 4)
+	expect(ducks.visible_instance_count == 4, "%d ducks are drawn" % ducks.visible_instance_count)
 	var floats := ducks.buffer
 	var drawn := Vector3(floats[3], floats[7], floats[11])
+	# The MultiMesh may have a snapshot that arrived after the entities were updated.
 	var is_drawn := func(entity: ThrongEntity) -> bool:
-		return entity.archetype == &"duck" and entity.transform.origin.is_equal_approx(drawn)
+		return is_duck.call(entity) and entity.transform.origin.distance_to(drawn) < 0.5
 	expect(POND.has_point(drawn), "a duck is drawn at %s" % drawn)
 	expect(_client.get_entities().any(is_drawn), "no duck is at %s" % drawn)
 	expect(floats[18] == 1, "a duck's health is %f" % floats[18])
@@ -94,6 +97,8 @@ func _check_reconnection() -> void:
 
 ## Holds the arrow keys that lead to the goal. Returns whether the goal is still out of reach.
 func _steer(goal: Vector3) -> bool:
+	if _player() == null:
+		return true
 	var way := goal - _player().transform.origin
 	var push := way.normalized() if way.length() > 2.8 else Vector3.ZERO
 	var keys := {"ui_left": -push.x, "ui_right": push.x, "ui_up": -push.z, "ui_down": push.z}

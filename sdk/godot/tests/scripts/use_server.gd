@@ -42,14 +42,14 @@ func _join() -> void:
 
 
 func _command_an_npc() -> void:
-	var outcome := await _apply({"spawn": {"archetype": "villager", "position": PLACE}})
+	var outcome := await _apply({"spawn": {"archetype": "archer", "position": PLACE}})
 	var life: Dictionary = outcome.spawned[0]
 	await until(func() -> bool: return not _server.get_nearby_npc(PLAYER, life.npc).is_empty())
 	await until(func() -> bool: return _client.get_npc(life.npc) != null)
 	var report := _server.get_nearby_npc(PLAYER, life.npc)
 	expect(report.position.distance_to(PLACE) < 30, "the NPC is at %s" % report.position)
-	await _apply({"target": life, "change_archetype": "duck"})
-	await until(func() -> bool: return _client.get_npc(life.npc).archetype == &"duck")
+	await _apply({"target": life, "change_archetype": "guard"})
+	await until(func() -> bool: return _client.get_npc(life.npc).archetype == &"guard")
 	_server.damage(life, 1000, PLAYER)
 	var death: Dictionary = await next(
 		_server.npc_died, func(it: Dictionary) -> bool: return it.id == life
