@@ -6,8 +6,9 @@ use godot::prelude::*;
 use throng_client::{Action, Entity, EntityId, FactValue, Tick, Vitals, WorldTime};
 
 use super::frame::SharedFrame;
+use super::pose::Pose;
 use super::telegraph::ThrongTelegraph;
-use crate::convert::{godot_id, upright, vector};
+use crate::convert::godot_id;
 
 /// More than can begin within the delay of drawing. The oldest action is dropped for another.
 const MAX_UPCOMING_ACTIONS: usize = 16;
@@ -130,7 +131,7 @@ impl ThrongEntity {
 
     #[func]
     pub(super) fn get_transform(&self) -> Transform3D {
-        transform_at(&self.state, self.frame.borrow().render_time)
+        self.pose().transform_at(self.frame.borrow().render_time)
     }
 
     #[func]
@@ -159,7 +160,7 @@ impl ThrongEntity {
 
     #[func]
     fn get_health(&self) -> f32 {
-        health(&self.state)
+        self.pose().health
     }
 
     #[func]
@@ -195,6 +196,10 @@ impl ThrongEntity {
             telegraphs: Vec::new(),
             base,
         })
+    }
+
+    pub fn pose(&self) -> Pose {
+        Pose::new(&self.state, self.shown_action, self.frame.borrow().render_time)
     }
 
     pub fn has_archetype_of(&self, state: &Entity) -> bool {
@@ -255,12 +260,4 @@ impl ThrongEntity {
     pub fn end_telegraphs(&mut self) -> impl Iterator<Item = Change> {
         self.telegraphs.drain(..).map(|(_, object)| Change::TelegraphEnded(object))
     }
-}
-
-pub fn transform_at(entity: &Entity, time: WorldTime) -> Transform3D {
-    upright(vector(entity.position_at(time)), vector(entity.forward_at(time)))
-}
-
-pub fn health(entity: &Entity) -> f32 {
-    f32::from(entity.vitals().health) / f32::from(u8::MAX)
 }

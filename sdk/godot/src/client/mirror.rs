@@ -6,6 +6,7 @@ use throng_client::{Client, EntityId, Event, LinkEvent, SpaceId, View};
 
 use super::entity::{Change, ThrongEntity};
 use super::frame::SharedFrame;
+use super::pose::Pose;
 use crate::convert::godot_id;
 
 /// A cause of signals. Signals are emitted once the view is unlocked, because a handler may call the client.
@@ -25,7 +26,8 @@ pub enum Notice {
 pub struct Mirror {
     pub frame: SharedFrame,
     pub entities: FxHashMap<EntityId, Gd<ThrongEntity>>,
-    /// The entities that may have a change to report. A frame visits no others.
+    pub poses: FxHashMap<EntityId, Pose>,
+    /// The entities that may have a change to report, or whose pose is not steady. A frame visits no others.
     unsettled: FxHashSet<EntityId>,
     space: Option<SpaceId>,
     pub notices: Vec<Notice>,
@@ -63,7 +65,11 @@ impl Mirror {
         self.unsettled.retain(|id| {
             self.entities.get(id).is_some_and(|entity| {
                 let report = |change| self.notices.push(Notice::Changed(entity.clone(), change));
-                entity.clone().bind_mut().advance(report)
+                let mut object = entity.clone();
+                let mut object = object.bind_mut();
+                let (has_more, pose) = (object.advance(report), object.pose());
+                self.poses.insert(*id, pose);
+                has_more || !pose.is_steady
             })
         });
     }
@@ -118,6 +124,7 @@ impl Mirror {
 
     fn remove(&mut self, id: EntityId) {
         let Some(entity) = self.entities.remove(&id) else { return };
+        self.poses.remove(&id);
         for change in entity.clone().bind_mut().end_telegraphs() {
             self.notices.push(Notice::Changed(entity.clone(), change));
         }

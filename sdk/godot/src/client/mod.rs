@@ -2,9 +2,10 @@
 
 mod entity;
 mod frame;
-mod instances;
 mod link;
 mod mirror;
+mod multimesh;
+mod pose;
 mod telegraph;
 
 use godot::classes::notify::Node3DNotification;
@@ -14,13 +15,11 @@ use throng_client::{Engine, EntityId, Input, NpcId, PlayerId};
 
 use crate::convert::{godot_id, throng_id};
 use entity::{Change, ThrongEntity};
-use instances::Instances;
 use link::{Link, Login};
 use mirror::{Mirror, Notice};
 use telegraph::ThrongTelegraph;
 
 struct SceneInstance {
-    entity: Gd<ThrongEntity>,
     node: Gd<Node3D>,
     /// The rotation and scale that the scene's root was saved with.
     basis: Basis,
@@ -176,7 +175,7 @@ impl ThrongClient {
     /// and explains the arguments.
     #[func]
     fn fill_multimesh(
-        &mut self,
+        &self,
         mut multimesh: Gd<Resource>,
         archetypes: Array<StringName>,
         actions: Array<StringName>,
@@ -187,11 +186,7 @@ impl ThrongClient {
             false => archetypes.contains(name),
         };
         let is_drawn: Vec<bool> = frame.archetypes.names().iter().map(is_drawn).collect();
-        let instances = match self.link.as_mut().and_then(|link| link.client.client()) {
-            Some(client) => Instances::collect(&client.view(), &frame, &is_drawn, &actions),
-            None => Instances::default(),
-        };
-        instances.write(&mut multimesh);
+        multimesh::fill(&mut multimesh, &self.mirror, &is_drawn, &actions);
     }
 }
 
@@ -230,11 +225,19 @@ impl ThrongClient {
     }
 
     fn move_instances(&mut self) {
+        let time = self.mirror.frame.borrow().render_time;
+        let transform = |id| Some(self.mirror.poses.get(id)?.transform_at(time));
         let mut instances = std::mem::take(&mut self.instances);
+        let transforms: Vec<_> = instances.keys().map(transform).collect();
         // A node may answer its move by calling the client, which this guard allows.
         let guard = self.base_mut();
-        instances.retain(|_, instance| instance.node.is_instance_valid());
-        instances.values_mut().for_each(SceneInstance::place);
+        for (instance, transform) in instances.values_mut().zip(transforms) {
+            if let Some(transform) = transform
+                && instance.node.is_instance_valid()
+            {
+                instance.place(transform);
+            }
+        }
         drop(guard);
         self.instances = instances;
     }
@@ -306,9 +309,9 @@ impl ThrongClient {
             }
         };
         entity.clone().bind_mut().instance = Some(node.clone());
-        let mut instance =
-            SceneInstance { entity: entity.clone(), node: node.clone(), basis: node.get_basis() };
-        instance.place();
+        let mut instance = SceneInstance { node: node.clone(), basis: node.get_basis() };
+        let transform = entity.bind().get_transform();
+        instance.place(transform);
         node.set("entity", &entity.to_variant());
         // The client moves the node in every drawn frame, so Godot must not interpolate the node between physics ticks.
         node.set_physics_interpolation_mode(godot::classes::node::PhysicsInterpolationMode::OFF);
@@ -331,8 +334,7 @@ impl ThrongClient {
 }
 
 impl SceneInstance {
-    fn place(&mut self) {
-        let Transform3D { basis, origin } = self.entity.bind().get_transform();
+    fn place(&mut self, Transform3D { basis, origin }: Transform3D) {
         self.node.set_transform(Transform3D::new(basis * self.basis, origin));
     }
 }

@@ -1,5 +1,5 @@
 extends "script_test.gd"
-## Times the client node and its children in each frame, with 5,000 NPCs in view.
+## Measures the CPU time of the client node and its children in each frame, with 5,000 NPCs in view.
 
 const NPCS := 5000
 const DURATION_MS := 10000
@@ -23,8 +23,8 @@ func _run() -> void:
 	_add_client(mode)
 	await until(func() -> bool: return _client.get_entities().size() > NPCS)
 	var moving := await _count_moving()
-	_add_probe(0, func() -> void: _began_us = Time.get_ticks_usec())
-	_add_probe(-1, func() -> void: _frames_us.append(Time.get_ticks_usec() - _began_us))
+	_add_probe(0, func() -> void: _began_us = _cpu_us())
+	_add_probe(-1, func() -> void: _frames_us.append(_cpu_us() - _began_us))
 	var end_ms := Time.get_ticks_msec() + DURATION_MS
 	await until(func() -> bool: return Time.get_ticks_msec() > end_ms)
 	_frames_us.sort()
@@ -70,3 +70,11 @@ func _count_moving() -> int:
 	await create_timer(0.5).timeout
 	var has_moved := func(it: ThrongEntity) -> bool: return it.transform.origin != before[it]
 	return before.keys().filter(has_moved).size()
+
+
+## The main thread's time on a CPU, which leaves out any wait for a busy machine.
+func _cpu_us() -> int:
+	# Linux updates the figure when the thread sleeps.
+	OS.delay_usec(1)
+	var line := FileAccess.open("/proc/thread-self/schedstat", FileAccess.READ).get_line()
+	return roundi(line.get_slice(" ", 0).to_int() / 1000.0)

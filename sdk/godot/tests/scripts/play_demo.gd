@@ -18,6 +18,7 @@ func _run() -> void:
 	_client.entity_entered.connect(_on_entity_entered)
 	_client.message_received.connect(_on_message_received)
 	root.add_child(_client)
+	process_frame.connect(_check_that_scenes_are_at_their_entities)
 	await until(func() -> bool: return _player() != null)
 	await _check_multimesh()
 	await _check_scenes()
@@ -36,12 +37,18 @@ func _check_multimesh() -> void:
 	expect(ducks.visible_instance_count == 4, "%d ducks are drawn" % ducks.visible_instance_count)
 	var floats := ducks.buffer
 	var drawn := Vector3(floats[3], floats[7], floats[11])
-	# The MultiMesh may have a snapshot that arrived after the entities were updated.
 	var is_drawn := func(entity: ThrongEntity) -> bool:
-		return is_duck.call(entity) and entity.transform.origin.distance_to(drawn) < 0.5
+		return is_duck.call(entity) and entity.transform.origin.distance_to(drawn) < 0.01
 	expect(POND.has_point(drawn), "a duck is drawn at %s" % drawn)
 	expect(_client.get_entities().any(is_drawn), "no duck is at %s" % drawn)
 	expect(floats[18] == 1, "a duck's health is %f" % floats[18])
+
+
+func _check_that_scenes_are_at_their_entities() -> void:
+	for entity in _client.get_entities():
+		if entity.node:
+			var gap := entity.node.position.distance_to(entity.transform.origin)
+			expect(gap < 0.01, "a scene is %f m from its %s" % [gap, entity.archetype])
 
 
 ## Waits for a villager's scene that faces the way that it moves.
@@ -55,7 +62,6 @@ func _check_scenes() -> void:
 			var node := entity.node
 			var step: Vector3 = node.position - last_seen.get(entity.id, node.position)
 			last_seen[entity.id] = node.position
-			expect(node.position == entity.transform.origin, "a scene is not at its entity")
 			expect(is_equal_approx(node.scale.y, 0.9), "a scene has lost its scale")
 			if step.length() > 0.01 and absf(step.normalized().x) > 0.5:
 				if step.normalized().dot(-node.basis.z.normalized()) > 0.99:
