@@ -57,8 +57,8 @@ impl PlayerView {
         view_move
     }
 
-    /// Shrinks many views at once. Waiting for regions to list the NPCs that leave each view would cost twenty times as much,
-    /// at the very time when the gateway is overloaded.
+    /// Shrinks many views at once. Waiting for regions to list the NPCs that leave each view would cost several times as
+    /// much, at the very time when the gateway is overloaded.
     pub fn shrink_all<'a>(
         views: impl Iterator<Item = &'a mut PlayerView>,
         merger: &mut FrameMerger,
