@@ -79,11 +79,23 @@ impl Client {
         self.sender.sent_packets.handle_acks(sent_back_us, viewer, packet.acks);
         let has_changed = differs(&packet.input, &self.input);
         if has_changed {
-            (self.record.input, self.record.revision) =
-                (Some(to_game_input(&packet.input, self.view_delay_s(cx))), self.record.revision + 1);
-            self.input = packet.input;
+            self.set_input(cx, packet.input);
         }
         Ok(has_changed)
+    }
+
+    /// Ends the client's movement and releases its buttons. Returns the new record, if any key was held.
+    pub fn release_input(&mut self, cx: &Context) -> Option<PendingRecord> {
+        (self.input.movement != [0; 2] || self.input.buttons != 0).then(|| {
+            self.set_input(cx, Input { movement: [0; 2], buttons: 0, ..self.input.clone() });
+            self.pending_record(false)
+        })
+    }
+
+    fn set_input(&mut self, cx: &Context, input: Input) {
+        (self.record.input, self.record.revision) =
+            (Some(to_game_input(&input, self.view_delay_s(cx))), self.record.revision + 1);
+        self.input = input;
     }
 
     /// How far behind world time the client's picture is when the client's input arrives.

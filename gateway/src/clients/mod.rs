@@ -8,6 +8,7 @@ mod snapshot_sender;
 mod tickets;
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use bytes::Bytes;
 use rustc_hash::FxHashMap;
@@ -33,6 +34,10 @@ use crate::workers::Workers;
 
 /// Includes connections that have not logged in.
 pub const MAX_CONNECTIONS: usize = 8192;
+
+/// A client sends at least once a second. After this much silence its keys count as released, so that the player of a crashed
+/// client does not run and fight until the connection times out.
+const RELEASE_INPUT_AFTER: Duration = Duration::from_secs(3);
 
 type CloseReason = (CloseCode, String);
 
@@ -337,6 +342,11 @@ impl Clients {
                     ));
                 }
                 let Some(client) = &mut connection.client else { continue };
+                if cx.now_us + (IDLE_TIMEOUT - RELEASE_INPUT_AFTER).as_micros() as u64
+                    >= connection.idle_at_us
+                {
+                    self.pending.extend(client.release_input(cx));
+                }
                 client.update_view(cx, id, merger, players, view_m);
                 self.pending.extend(client.poll_renewal(cx));
             }

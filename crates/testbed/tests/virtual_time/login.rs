@@ -65,6 +65,23 @@ fn second_login_replaces_the_first_and_the_game_server_sees_no_leave() {
 }
 
 #[test]
+fn silent_client_holds_no_key_until_it_is_heard_again() {
+    let mut test = empty_world(1);
+    let client = test.join(1, at(100.0, 100.0));
+    test.seconds(1);
+    test.session(client).set_input(Input { movement: [127, 0], buttons: 1, ..Input::default() }).unwrap();
+    let held = [0.0, 1.0, 0.0].map(|loss| {
+        test.internet.loss = loss;
+        test.seconds(5);
+        test.received(|response| &response.clients).into_iter().rev().find_map(|it| match it.event {
+            Some(game::client_event::Event::Input(input)) => Some((input.move_x, input.buttons)),
+            _ => None,
+        })
+    });
+    assert_eq!(held, [Some((1.0, 1)), Some((0.0, 0)), Some((1.0, 1))]);
+}
+
+#[test]
 fn silent_client_is_dropped_after_thirty_seconds() {
     let mut test = empty_world(1);
     let client = test.join(1, at(100.0, 100.0));
