@@ -132,13 +132,11 @@ pub fn choose_step<'b>(ctx: &ThinkCtx, bodies: &'b Bodies, own: &Body, detour: &
         body_in_way(ctx, own, course, &others, GAP_M)
             .or_else(|| others.iter().copied().find(|other| own.must_wait_for(course, other, ctx.now)))
     };
-    // A shut corner is given up only for an open place. Otherwise the NPC would turn back into the pocket that it came from,
-    // find another way round, and pace to and fro.
-    let is_shut = |place: Vec3| in_way_to(place).is_some_and(|it| !it.is_moving());
     while let Some((&corner, later)) = detour.corners.split_last() {
         let next = later.last().copied().unwrap_or(detour.end);
         let is_needless = || {
-            (is_shut(corner) && !is_shut(next) || later.is_empty() && in_way_to(next).is_none())
+            (in_way_to(corner).is_some_and(|it| !it.is_moving())
+                || later.is_empty() && in_way_to(next).is_none())
                 && has_line(ctx, ctx.place(), next)
         };
         if !(is_within(corner, ctx.place(), SAME_PLACE_M) || is_needless()) {
