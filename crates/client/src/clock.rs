@@ -18,7 +18,15 @@ const MAX_SLEW_PER_MILLE: i128 = 500;
 const DELAY_MARGIN_US: i128 = 10_000;
 const MAX_LATENCY_US: i128 = 1_000_000;
 
-const _: () = assert!(MAX_SLEW_PER_MILLE + MIN_SLEW_PER_MILLE < 1000, "or render time could run backwards");
+/// How many ticks' snapshots are judged for lateness. The latest of them is ignored, so that one stall adds no delay.
+const LATENESS_SAMPLES: usize = 6;
+const MAX_LATENESS_DELAY_US: i128 = 500_000;
+const LATENESS_SLEW_PER_MILLE: i128 = 300;
+
+const _: () = assert!(
+    MAX_SLEW_PER_MILLE + MIN_SLEW_PER_MILLE + LATENESS_SLEW_PER_MILLE < 1000,
+    "or render time could run backwards"
+);
 
 /// World time in ticks, with a fraction.
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
@@ -54,8 +62,12 @@ pub(crate) struct Clock {
     samples: VecDeque<Sample>,
     /// World time minus local time.
     offset: Slew,
-    /// World time minus render time.
+    /// The render delay that suits a gateway which is on time.
     delay: Slew,
+    /// The newest snapshots' ticks, each with the delay that its lateness calls for.
+    lateness: VecDeque<(Tick, i128)>,
+    /// Extra render delay while an overloaded gateway's snapshots are late, which pings do not show.
+    lateness_delay: Slew,
 }
 
 #[derive(Clone, Copy)]
@@ -75,6 +87,8 @@ impl Clock {
             samples: VecDeque::with_capacity(MAX_SAMPLES),
             offset: Slew::steady(i128::from(welcome.world_us) - i128::from(now_us)),
             delay: Slew::steady(batching_us),
+            lateness: VecDeque::with_capacity(LATENESS_SAMPLES),
+            lateness_delay: Slew::steady(0),
         }
     }
 
@@ -105,16 +119,41 @@ impl Clock {
         self.delay.set_target(now_us, self.batching_us + latency_us, MIN_SLEW_PER_MILLE);
     }
 
+    pub fn handle_snapshot(&mut self, now_us: u64, tick: Tick, send_period_us: u64) {
+        if self.samples.is_empty() || self.lateness.back().is_some_and(|&(newest, _)| newest == tick) {
+            return;
+        }
+        // The usual delay has a send period to spare, and half of that is left for ordinary lateness.
+        let due_us = i128::from(tick.0) * 1_000_000 / i128::from(self.rate.hz()) + self.delay.to_us
+            - i128::from(send_period_us / 2);
+        let late_us = i128::from(now_us) + self.offset.at(now_us) - due_us;
+        if self.lateness.len() == LATENESS_SAMPLES {
+            self.lateness.pop_front();
+        }
+        // A gateway that is late also starts its next send late, by about as much again.
+        self.lateness.push_back((tick, (2 * late_us).clamp(0, MAX_LATENESS_DELAY_US)));
+        let mut delays_us: Vec<_> = self.lateness.iter().map(|&(_, delay_us)| delay_us).collect();
+        delays_us.sort_unstable();
+        let wanted_us = delays_us.into_iter().nth_back(1).unwrap_or(0);
+        let is_rising = wanted_us > self.lateness_delay.at(now_us);
+        let per_mille = if is_rising { LATENESS_SLEW_PER_MILLE } else { MIN_SLEW_PER_MILLE };
+        self.lateness_delay.set_target(now_us, wanted_us, per_mille);
+    }
+
     pub fn world_time(&self, now_us: u64) -> WorldTime {
         self.in_ticks(i128::from(now_us) + self.offset.at(now_us))
     }
 
     pub fn render_time(&self, now_us: u64) -> WorldTime {
-        self.in_ticks(i128::from(now_us) + self.offset.at(now_us) - self.delay.at(now_us))
+        self.in_ticks(i128::from(now_us) + self.offset.at(now_us) - self.render_delay_us(now_us))
     }
 
     pub fn render_delay_ms(&self, now_us: u64) -> u16 {
-        u16::try_from(self.delay.at(now_us) / 1000).unwrap_or(u16::MAX)
+        u16::try_from(self.render_delay_us(now_us) / 1000).unwrap_or(u16::MAX)
+    }
+
+    fn render_delay_us(&self, now_us: u64) -> i128 {
+        self.delay.at(now_us) + self.lateness_delay.at(now_us)
     }
 
     pub fn median_round_trip_us(&self) -> Option<u64> {

@@ -142,10 +142,11 @@ impl Session {
     pub fn handle_datagram(&mut self, now_us: u64, bytes: &[u8]) {
         self.stats.bytes_received += bytes.len() as u64;
         self.stats.datagrams_received += 1;
-        if let Some(Joined { clock, welcome, send_period_us, .. }) = &self.joined
+        if let Some(Joined { clock, welcome, send_period_us, .. }) = &mut self.joined
             && let Ok(snapshot) = Snapshot::decode(bytes, clock.world_time(now_us).tick())
             && self.input.acknowledge(now_us, *send_period_us, snapshot.header.sequence)
         {
+            clock.handle_snapshot(now_us, snapshot.header.tick, *send_period_us);
             self.view.apply(snapshot, clock.render_time(now_us), welcome, &mut self.events);
         } else {
             self.stats.datagrams_rejected += 1;

@@ -76,3 +76,24 @@ fn render_time_covers_latency_jitter_and_the_send_period_but_not_one_stall() {
     assert!((needed_ms..needed_ms + 20.0).contains(&delay_ms), "{delay_ms}");
     assert_eq!(game.session.stats().round_trip.unwrap().as_millis(), 110);
 }
+
+#[test]
+fn render_time_falls_back_while_snapshots_are_late_but_not_for_one_stall() {
+    let mut game = Harness::joined();
+    run(&mut game, 10, 0, &[(1, 1)]);
+    let mut delay_ms_after = |late_ms: &[u64]| {
+        for late_ms in late_ms {
+            let bytes = game.write(&[]);
+            game.now_us += TICK_US / 2 + late_ms * 1000;
+            game.session.handle_datagram(game.now_us, &bytes);
+            game.now_us = (game.now_us + 1).next_multiple_of(SEND_PERIOD_US);
+        }
+        -ms_ahead_of_the_first_clock(&game, game.session.render_time(game.now_us))
+    };
+    let usual_ms = delay_ms_after(&[0; 10]);
+    assert!((delay_ms_after(&[900, 0, 0, 30, 30, 30, 30, 0]) - usual_ms).abs() < 1.0);
+    // The snapshots are 300 ms apart, so a change can be 500 ms old when it arrives.
+    let overloaded_ms = delay_ms_after(&[225; 10]);
+    assert!((450.0..550.0).contains(&overloaded_ms), "{overloaded_ms}");
+    assert!((delay_ms_after(&[0; 100]) - usual_ms).abs() < 1.0);
+}
