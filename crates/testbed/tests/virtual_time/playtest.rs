@@ -205,7 +205,7 @@ scenarios:
     npcs:
       slow: {{ archetype: {archetype}, area: {{ from: {first} }}, groups: 3 }}
       fast: {{ archetype: fast, area: {{ from: {second} }}, groups: 3 }}
-    players: {{ ann: [48, 60] }}
+    players: {{ ann: [78, 78] }}
     steps: [{{ at: 0s, march: [slow, fast], to: {{ from: {goal} }} }}]
     expect: [{{ never: 0s..12s, finding: through_body }}]"
             );
